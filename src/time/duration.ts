@@ -1,0 +1,37 @@
+/** A number of milliseconds, or text such as `"5000"`, `"5s"`, `"1h30m"` or `"PT5S"`. */
+export type Duration = number | string;
+
+const DAY = 86_400_000;
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY, w: 7 * DAY };
+
+const PLAIN = /^\d+(\.\d+)?$/;
+const WITH_UNITS = /^(\d+(\.\d+)? *(ms|[smhdw]) *)+$/;
+// Years and months have no fixed length, so in ISO 8601 "M" is taken only after the "T", where it means minutes.
+const ISO = /^p(?!$)(\d+w)?(\d+d)?(t(?!$)(\d+h)?(\d+m)?(\d+(\.\d+)?s)?)?$/;
+const PART = /([\d.]+) *(ms|[smhdw])/g;
+
+/** The duration in whole milliseconds, or `NaN` if it is negative, endless or not a duration. */
+export function parseDuration(duration: Duration): number {
+  const ms = Math.round(typeof duration === "number" ? duration : parseText(duration.trim().toLowerCase()));
+  return Number.isSafeInteger(ms) && ms >= 0 ? Math.abs(ms) : Number.NaN;
+}
+
+function parseText(text: string): number {
+  if (PLAIN.test(text)) return Number(text);
+  if (!WITH_UNITS.test(text) && !ISO.test(text)) return Number.NaN;
+  let ms = 0;
+  for (const [, amount, unit] of text.matchAll(PART)) ms += Number(amount) * (UNITS[unit as string] as number);
+  return ms;
+}
+
+/** The shortest text that `parseDuration` reads back, such as `"1h30m"`. */
+export function formatDuration(ms: number): string {
+  let left = Math.round(ms);
+  let text = "";
+  for (const unit of ["d", "h", "m", "s", "ms"]) {
+    const size = UNITS[unit] as number;
+    if (left >= size) text += Math.floor(left / size) + unit;
+    left %= size;
+  }
+  return text || "0ms";
+}

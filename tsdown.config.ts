@@ -1,0 +1,14 @@
+import { defineConfig } from "tsdown";
+
+export default defineConfig({
+  entry: {
+    index: "src/index.ts",
+    cron: "src/cron/index.ts",
+    testing: "src/testing/index.ts",
+  },
+  format: ["esm", "cjs"],
+  target: "node20.19",
+  dts: true,
+  logLevel: "warn",
+  checks: { legacyCjs: false },
+});

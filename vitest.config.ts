@@ -1,0 +1,24 @@
+import { defineConfig } from "vitest/config";
+
+const decorators = (experimentalDecorators: boolean) => ({
+  target: "es2022",
+  tsconfigRaw: { compilerOptions: { experimentalDecorators } },
+});
+
+export default defineConfig({
+  test: {
+    testTimeout: 60_000,
+    projects: [
+      { extends: true, esbuild: decorators(false), test: { name: "unit", include: ["src/**/*.test.ts"] } },
+      {
+        extends: true,
+        esbuild: decorators(true),
+        test: { name: "experimentalDecorators", include: ["src/decorators/**/*.test.ts"] },
+      },
+      {
+        extends: true,
+        test: { name: "installed", include: ["test/**/*.test.ts"], globalSetup: "test/support/install.ts" },
+      },
+    ],
+  },
+});
