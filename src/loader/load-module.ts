@@ -1,0 +1,56 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { enableTypeScript, importAsCompiledEsm } from "./typescript.ts";
+
+/** A module's exports by name. Those of a CommonJS module are the keys of `module.exports`, itself `default`. */
+export type Exports = Record<string, unknown>;
+
+const TYPESCRIPT_FILE = /\.([cm]?ts|tsx)$/;
+const IMPORTS_TYPESCRIPT = /\b(from|import|require)[\s(]*["'][^"'\n]+\.([cm]?ts|tsx)["']/;
+const DECORATOR = /^[ \t]*(export (default )?)?@[\w$(]/m;
+const ESM_SYNTAX = /^[ \t]*(import|export)\b/m;
+
+/** The `file:` URL of a path or URL. A relative path counts from the working directory. */
+export function toFileUrl(pathOrUrl: string | URL): string {
+  const text = String(pathOrUrl);
+  return pathToFileURL(text.startsWith("file:") ? fileURLToPath(text) : text).href;
+}
+
+/** Imports a user's file, in JavaScript or TypeScript, as ESM or CommonJS, on whichever thread calls it. */
+export async function loadModule(pathOrUrl: string | URL): Promise<Exports> {
+  const path = realpathSync(new URL(toFileUrl(pathOrUrl)));
+  const url = pathToFileURL(path).href;
+  const source = readFileSync(path, "utf8");
+  if (TYPESCRIPT_FILE.test(path) || IMPORTS_TYPESCRIPT.test(source)) await enableTypeScript();
+  try {
+    return exportsOf(await import(url), path);
+  } catch (error) {
+    if (!needsCompiledEsm(error, path, source)) throw error;
+    return importAsCompiledEsm(url);
+  }
+}
+
+/** Both failures come from parsing, so none of the file's own code has run yet. */
+function needsCompiledEsm(error: unknown, path: string, source: string): boolean {
+  const { name, message } = Object(error);
+  // Outside a "type": "module" package, tsx compiles to CommonJS, which has no top-level await.
+  if (name === "TransformError") return message.includes(`${path}:`) && message.includes("Top-level await");
+  // Node cannot parse decorators, and tsx leaves JavaScript files as they are.
+  return (
+    name === "SyntaxError" &&
+    message === "Invalid or unexpected token" &&
+    !TYPESCRIPT_FILE.test(path) &&
+    DECORATOR.test(source) &&
+    ESM_SYNTAX.test(source)
+  );
+}
+
+/** `import()` shows only those CommonJS exports that Node can find without running the code. */
+function exportsOf(namespace: Exports, path: string): Exports {
+  if (!("default" in namespace)) return namespace;
+  const main = namespace.default as Exports | null | undefined;
+  const isCommonJs = createRequire(path).cache[path]?.exports === main;
+  if (!isCommonJs) return namespace;
+  return main?.__esModule ? main : { ...main, default: main };
+}

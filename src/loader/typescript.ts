@@ -1,0 +1,37 @@
+import { register } from "node:module";
+
+// Kept on the global object, so that two copies of the package share one registration in each thread.
+const TSX: unique symbol = Symbol.for("springtick.tsx");
+const shared = globalThis as { [TSX]?: Promise<void> };
+
+/** Lets this thread import and require TypeScript from now on. */
+export function enableTypeScript(): Promise<void> {
+  shared[TSX] ??= registerTsx();
+  return shared[TSX];
+}
+
+async function registerTsx(): Promise<void> {
+  for (const format of ["cjs", "esm"]) {
+    // Held in a variable, which bundlers do not follow: tsx cannot run from inside a bundle.
+    const api = `tsx/${format}/api`;
+    const tsx: { register(): unknown } = await import(api).catch((cause) => {
+      const cure = 'Compile the file to JavaScript, or keep "springtick" out of the bundle (--external:springtick).';
+      throw new Error(`TypeScript files need the package "tsx", which could not be loaded. ${cure}`, { cause });
+    });
+    tsx.register();
+  }
+}
+
+// Node remembers a failed import by its URL, so a second try needs a query; tsx compiles any URL that ends in ".ts".
+const AS_ESM = "?as-esm.ts";
+const AS_ESM_HOOK = `export const load = (url, context, next) =>
+  next(url, url.endsWith("${AS_ESM}") ? { ...context, format: "module" } : context);`;
+let hooked = false;
+
+/** Compiles a file and imports it as an ES module, whatever its extension and its package say. */
+export async function importAsCompiledEsm(url: string): Promise<Record<string, unknown>> {
+  await enableTypeScript();
+  if (!hooked) register(`data:text/javascript,${encodeURIComponent(AS_ESM_HOOK)}`);
+  hooked = true;
+  return import(url + AS_ESM);
+}
