@@ -1,0 +1,1 @@
+export { Scheduled, type ScheduledDecorator } from "./scheduled.ts";

@@ -1,0 +1,41 @@
+import type { TaskOptions } from "../tasks/options.ts";
+import type { Run } from "../tasks/run.ts";
+import { checkTaskOptions } from "../tasks/spec.ts";
+import { OptionError, show } from "../validation/options.ts";
+import { methodSite } from "./site.ts";
+
+export const SCHEDULED = "Scheduled";
+
+/** A method that takes nothing, or a `Run` with any type of data. */
+type TaskMethod = (run: Run<never>) => unknown;
+
+/** What `Scheduled` returns: a method decorator, both standard and for `experimentalDecorators`. */
+export interface ScheduledDecorator {
+  (method: TaskMethod, context: Pick<ClassMethodDecoratorContext, "kind" | "name">): void;
+  <Method extends TaskMethod>(target: object, key: string | symbol, descriptor: TypedPropertyDescriptor<Method>): void;
+}
+
+/**
+ * Makes a method a task, once its object is given to `scheduler.register` or found by `scheduler.scan`.
+ * The task is named `Class.method`; further schedules on the method add `#2`, `#3`.
+ *
+ * @param schedule Task options, or a cron expression.
+ * @example
+ * class Reports {
+ *   @Scheduled({ cron: "0 0 9 * * MON-FRI", zone: "Asia/Shanghai", retry: 3 })
+ *   async daily(run: Run) {}
+ * }
+ */
+export function Scheduled(schedule: TaskOptions | string): ScheduledDecorator;
+export function Scheduled(schedule: TaskOptions | string, ...surplus: unknown[]): ScheduledDecorator {
+  // Without parentheses, this function is itself called as the decorator.
+  if (surplus.length > 0 || typeof schedule === "function") {
+    throw new OptionError('@Scheduled takes one argument, in parentheses, as in @Scheduled({ fixedRate: "5s" }).');
+  }
+  const options = typeof schedule === "string" ? { cron: schedule } : schedule;
+  return (...decorated: unknown[]) => {
+    const site = methodSite(SCHEDULED, decorated);
+    checkTaskOptions(`Task ${show(typeof options?.name === "string" ? options.name : site.label)}`, options);
+    site.annotate({ ...options });
+  };
+}

@@ -1,0 +1,84 @@
+import { show } from "../validation/options.ts";
+import { attach, attachedTo, type Declaration, newDeclaration, ownMethod, registry } from "./registry.ts";
+
+/** The method that a decorator is being applied to, whichever decorator mode compiled it. */
+export interface MethodSite {
+  /** `Class.method`, or the method alone where the mode does not tell the class. */
+  readonly label: string;
+  annotate(value: unknown): void;
+}
+
+/** Reads the arguments of the decorator named `kind`. Throws unless they are those of a public method. */
+export function methodSite(kind: string, [target, second, descriptor]: readonly unknown[]): MethodSite {
+  const { label, declare } =
+    typeof second === "object"
+      ? standardSite(kind, target as object, second as DecoratorContext)
+      : experimentalSite(kind, target as object, second as string | symbol | undefined, descriptor);
+  // Decorators are applied from the bottom up.
+  return { label, annotate: (value) => void declare().annotations.unshift({ kind, value }) };
+}
+
+interface Site {
+  readonly label: string;
+  declare(): Declaration;
+}
+
+function standardSite(kind: string, method: object, context: DecoratorContext): Site {
+  if (context.kind !== "method") throw misplaced(kind, context.kind, context.name);
+  if (context.private) throw misplaced(kind, "private method", context.name);
+  return { label: String(context.name), declare: () => standardDeclaration(method, context) };
+}
+
+/**
+ * A standard decorator is not told its class. The declaration goes on the function, which a decorator further up may
+ * yet replace, and on the class as soon as that is known: for an instance method, when it is first constructed.
+ */
+function standardDeclaration(method: object, context: ClassMethodDecoratorContext): Declaration {
+  const shared = registry();
+  const { latest } = shared;
+  // The decorators of a method are applied in a row. With a wrapper between them they get different functions, but
+  // one `metadata` object, or from tsc, which may give none, one `access.get`. Those of an override share nothing.
+  const site = context.metadata ?? context.access.get;
+  if (latest?.declaration.key === context.name && (latest.method === method || latest.site === site)) {
+    return latest.declaration;
+  }
+
+  const declaration = newDeclaration(context.name);
+  const isStatic = context.static;
+  shared.latest = { declaration, method, site };
+  attach(method, declaration);
+  if (!isStatic) shared.unplaced.set(declaration, method);
+  context.addInitializer(function (this: unknown) {
+    attach(isStatic ? this : Object.getPrototypeOf(this), declaration);
+    shared.unplaced.delete(declaration);
+  });
+  return declaration;
+}
+
+function experimentalSite(kind: string, holder: object, key: string | symbol | undefined, descriptor: unknown): Site {
+  if (typeof descriptor === "number") throw misplaced(kind, "parameter of", key ?? "constructor");
+  if (key === undefined) throw misplaced(kind, "class", className(holder));
+  // The holder has the method as it was written, even if a decorator below has made `descriptor` a getter.
+  if (!ownMethod(holder, key)) {
+    throw misplaced(kind, Object.getOwnPropertyDescriptor(holder, key)?.get ? "getter" : "field", key);
+  }
+  return {
+    label: `${className(holder)}.${String(key)}`,
+    declare() {
+      const declaration = attachedTo(holder).find((other) => other.key === key) ?? newDeclaration(key);
+      attach(holder, declaration);
+      return declaration;
+    },
+  };
+}
+
+/** The name of a class, or of the class of an instance or prototype. Empty if it has none. */
+export function className(target: object): string {
+  const { name } = typeof target === "function" ? target : (target.constructor ?? {});
+  return typeof name === "string" ? name : "";
+}
+
+function misplaced(kind: string, what: string, name: string | symbol | undefined): TypeError {
+  const cure = what === "private method" ? "Drop the #; TypeScript's `private` is fine." : "Put it on a method.";
+  return new TypeError(`@${kind} cannot go on the ${what} ${show(String(name ?? ""))}. ${cure}`);
+}

@@ -1,0 +1,46 @@
+import { show } from "../validation/options.ts";
+import { findFiles } from "./find-files.ts";
+import { type Exports, loadModule } from "./load-module.ts";
+import { targetsAmong } from "./targets.ts";
+
+/** A scanned file could not be imported. `cause` is what it threw. */
+export class LoadError extends Error {
+  override name = "LoadError";
+  readonly file: string;
+
+  constructor(file: string, cause: unknown) {
+    super(`Cannot load ${file}: ${cause instanceof Error ? cause.message : show(cause)}`, { cause });
+    this.file = file;
+  }
+}
+
+/** Imports the modules that files, folders and globs name, one after another, and gives the exports of each. */
+export async function loadModules(patterns: string | readonly string[]): Promise<Exports[]> {
+  const list: readonly unknown[] = [patterns].flat();
+  if (list.length === 0 || !list.every(isPattern)) {
+    throw new TypeError(`scan takes a file, a folder or a glob, or a list of them; got ${show(patterns)}.`);
+  }
+  const modules: Exports[] = [];
+  for (const file of await findFiles(list)) {
+    try {
+      modules.push(await loadModule(file));
+    } catch (error) {
+      throw new LoadError(file, error);
+    }
+  }
+  return modules;
+}
+
+/** The instances and classes that these modules have for `scheduler.register`. */
+export function targetsOf(modules: readonly Exports[]): object[] {
+  return targetsAmong(modules.flatMap((exports) => Object.values(exports)));
+}
+
+/** The instances and classes to register from files, folders and globs. */
+export async function scanTargets(patterns: string | readonly string[]): Promise<object[]> {
+  return targetsOf(await loadModules(patterns));
+}
+
+function isPattern(value: unknown): value is string {
+  return typeof value === "string" && value !== "";
+}
