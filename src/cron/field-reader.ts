@@ -66,9 +66,16 @@ export class FieldReader {
     }
   }
 
-  private range(from: number): void {
+  /** What begins with the value `first`: that alone, a step from it, or a range. */
+  private range(first: number): void {
     const { field } = this;
-    const to = this.take("-") ? this.value() : this.sees("/") ? field.max : from;
+    if (!this.take("-")) {
+      this.add(first, this.sees("/") ? field.max : first, this.step());
+      return;
+    }
+    // Spring reads a Sunday that opens a range as 0, so its SUN-SUN is the whole week.
+    const from = field === WEEKDAY.spring && first === 7 ? 0 : first;
+    const to = this.value();
     if (to < from && field === YEAR) throw this.fault(this.termStart, "has a range of years that runs backwards");
     this.add(from, to < from ? to + field.size : to, this.step());
   }
@@ -111,9 +118,9 @@ export class FieldReader {
   }
 
   private name(): number {
-    const { names, min } = this.field;
+    const { names, first } = this.field;
     for (let index = 0; index < names.length; index++) {
-      if (this.take(names[index] as string)) return min + index;
+      if (this.take(names[index] as string)) return first + index;
     }
     throw this.unreadable();
   }

@@ -16,7 +16,7 @@ export interface Field {
   readonly size: number;
   /** Where `*` begins. */
   readonly first: number;
-  /** The names of the values from `min` on. */
+  /** The names of the values from `first` on. */
   readonly names: readonly string[];
 }
 
@@ -47,7 +47,7 @@ export const MONTH: Field = field("month", "month", 1, 12, {
 });
 export const WEEKDAY: Readonly<Record<CronDialect, Field>> = {
   unix: field("dayOfWeek", "weekday", 0, 7, SUNDAY_TWICE),
-  spring: field("dayOfWeek", "weekday", 0, 7, { ...SUNDAY_TWICE, first: 1 }),
+  spring: field("dayOfWeek", "weekday", 0, 7, { ...SUNDAY_TWICE, first: 1, names: [...WEEKDAY_NAMES.slice(1), "SUN"] }),
   quartz: field("dayOfWeek", "weekday", 1, 7, {
     names: WEEKDAY_NAMES,
     allowed: "in the quartz dialect weekdays are 1-7 (1 is Sunday) or SUN-SAT",

@@ -70,8 +70,14 @@ let host: { readonly setting: string | undefined; readonly name: string } | unde
 /** The name of the host's zone. It is read again when `process.env.TZ` has changed. */
 export function hostZone(): string {
   const setting = globalThis.process?.env?.TZ;
-  if (host === undefined || host.setting !== setting) {
-    host = { setting, name: new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC" };
-  }
+  if (host === undefined || host.setting !== setting) host = { setting, name: readHostZone() };
   return host.name;
+}
+
+function readHostZone(): string {
+  const name: string | undefined = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (name !== undefined && !/^(Etc\/Unknown|GMT[+-]|[+-])/.test(name)) return name;
+  // An empty TZ, or a POSIX one such as "JST-9", has no IANA name, and `Date` keeps a fixed offset for it.
+  const minutesWest = new Date().getTimezoneOffset();
+  return minutesWest === 0 ? "UTC" : `Etc/GMT${minutesWest > 0 ? "+" : ""}${minutesWest / 60}`;
 }
