@@ -1,0 +1,74 @@
+import { didYouMean, show } from "../validation/options.ts";
+import { ENVIRONMENT, showOrigin } from "./error.ts";
+import { type Entry, type Layer, showEntry } from "./layer.ts";
+import { Expansion, hasPlaceholder } from "./placeholders.ts";
+
+/** Configuration as it was at one moment. A key may be given in any of its spellings. */
+export class Properties {
+  /** The one that wins comes first. */
+  readonly #layers: readonly Layer[];
+
+  /** Later layers win. */
+  constructor(layers: readonly Layer[]) {
+    this.#layers = layers.toReversed();
+  }
+
+  /** The value, with its placeholders resolved. Throws a `ConfigError` if they cannot be. */
+  get(key: string): string | undefined {
+    const entry = this.entry(key);
+    return entry && this.#expansion().entry(entry);
+  }
+
+  /** The items of a list, or of a value with commas. A list comes whole from one source. */
+  list(key: string): string[] | undefined {
+    const layer = this.#layers.find((each) => each.find(key) ?? each.find(`${key}[0]`));
+    if (!layer) return undefined;
+    const items: string[] = [];
+    let entry = layer.find(key) ?? layer.find(`${key}[0]`);
+    while (entry) {
+      items.push(this.#expansion().entry(entry));
+      entry = layer.find(`${key}[${items.length}]`);
+    }
+    return items.flatMap((item) => item.split(",").map((part) => part.trim())).filter(Boolean);
+  }
+
+  /**
+   * Replaces each `${key}` and `${key:default}` in `text`; `\${key}` stands for itself.
+   * Throws a `ConfigError` for a key that has neither a value nor a default.
+   */
+  resolve(text: string): string {
+    return this.#expansion().text(text);
+  }
+
+  /** The file that gave the value, as it was named; or "the environment", or "a properties object". */
+  origin(key: string): string | undefined {
+    return this.entry(key)?.origin;
+  }
+
+  /** The property as its source has it, unresolved. */
+  entry(key: string): Entry | undefined {
+    for (const layer of this.#layers) {
+      const entry = layer.find(key);
+      if (entry) return entry;
+    }
+    return undefined;
+  }
+
+  #expansion(): Expansion {
+    return new Expansion({
+      find: (key) => this.entry(key),
+      explainMissing: (key, usedBy) => this.#explainMissing(key, usedBy),
+    });
+  }
+
+  #explainMissing(key: string, usedBy: Entry | undefined): string {
+    const given = this.#layers.flatMap((layer) => layer.entries).filter(({ origin }) => origin !== ENVIRONMENT);
+    const origins = [...new Set(given.map(({ origin }) => origin))].reverse().map(showOrigin);
+    const variable = key.replace(/[.[]/g, "_").replace(/[-\]]/g, "").toUpperCase();
+    const environment = hasPlaceholder(key) || variable === key ? ENVIRONMENT : `${ENVIRONMENT} (as ${show(variable)})`;
+    const places = origins.length > 0 ? `${origins.join(", ")} or ${environment}` : environment;
+    const user = usedBy ? `, used by ${showEntry(usedBy)},` : "";
+    const others = given.filter((entry) => entry !== usedBy).map(({ name }) => name);
+    return `property ${show(key)}${user} is not set in ${places}, and has no default.${didYouMean(key, others)}`;
+  }
+}
