@@ -3,6 +3,7 @@ import { defineConfig } from "tsdown";
 export default defineConfig({
   entry: {
     index: "src/index.ts",
+    "springtick-worker": "src/executors/threads/worker.ts",
     cron: "src/cron/index.ts",
     testing: "src/testing/index.ts",
   },

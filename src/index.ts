@@ -1,1 +1,2 @@
+export * from "./executors/index.ts";
 export type { Duration } from "./time/duration.ts";

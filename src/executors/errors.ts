@@ -1,0 +1,36 @@
+const REJECTED = Symbol.for("springtick.TaskRejectedError");
+
+/** Why an executor did not run a task: it had no room, a policy dropped the task, or it was shut down. */
+export type RejectionReason = "full" | "discarded" | "shutdown";
+
+/** An executor refused a task, or dropped it before it started. `instanceof` works across copies of the package. */
+export class TaskRejectedError extends Error {
+  override name = "TaskRejectedError";
+  readonly reason: RejectionReason;
+
+  constructor(message: string, reason: RejectionReason = "full") {
+    super(message);
+    this.reason = reason;
+    Object.defineProperty(this, REJECTED, { value: true });
+  }
+
+  static {
+    Object.defineProperty(TaskRejectedError, Symbol.hasInstance, {
+      value(this: typeof TaskRejectedError, value: unknown) {
+        // A subclass inherits this method, and must not match its parent's instances.
+        if (this !== TaskRejectedError) return Function.prototype[Symbol.hasInstance].call(this, value);
+        return REJECTED in Object(value);
+      },
+    });
+  }
+}
+
+/** A task ran for longer than its `timeout`. */
+export class TaskTimeoutError extends Error {
+  override name = "TaskTimeoutError";
+}
+
+/** A pool thread ended, or never got going, while it had a task. `cause` is what it threw, if anything. */
+export class ThreadExitError extends Error {
+  override name = "ThreadExitError";
+}
