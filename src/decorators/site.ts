@@ -1,5 +1,6 @@
 import { show } from "../validation/options.ts";
 import { attach, attachedTo, type Declaration, newDeclaration, ownMethod, registry } from "./registry.ts";
+import { place } from "./wrapped.ts";
 
 /** The method that a decorator is being applied to, whichever decorator mode compiled it. */
 export interface MethodSite {
@@ -49,8 +50,8 @@ function standardDeclaration(method: object, context: ClassMethodDecoratorContex
   attach(method, declaration);
   if (!isStatic) shared.unplaced.set(declaration, method);
   context.addInitializer(function (this: unknown) {
-    attach(isStatic ? this : Object.getPrototypeOf(this), declaration);
-    shared.unplaced.delete(declaration);
+    if (isStatic) attach(this as object, declaration);
+    else place(declaration, Object.getPrototypeOf(this));
   });
   return declaration;
 }

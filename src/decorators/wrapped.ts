@@ -1,31 +1,47 @@
-import { lineage, ownMethod, registry } from "./registry.ts";
+// When a standard decorator above ours replaces a method, no object leads from the class to our declaration until the
+// class is constructed. Source text does: the text of a class holds the text of each method as it was written.
 
-/**
- * Whether a prototype has an annotated method that another standard decorator replaced, told without constructing it.
- *
- * No object leads from such a class to its declaration, but source text does: the text of a class holds the text of
- * each method as it was written. So a method whose text is not in its class's has been replaced, and it is ours if
- * the function that we were given is in there. If we were given a wrapper too, only the method's name is left to go
- * by, and the answer errs towards yes, since a task must never be missed.
- */
+import { attach, type Declaration, lineage, ownMethod, registry } from "./registry.ts";
+
+/** Whether a prototype may have a replaced method with this kind of annotation. Nothing is constructed to tell. */
 export function hasWrappedAnnotation(prototype: object, kind: string): boolean {
   const holders = lineage(prototype);
-  for (const [{ key, annotations }, given] of registry().unplaced) {
-    if (!annotations.some((annotation) => annotation.kind === kind)) continue;
-    if (holders.some((holder) => Object.hasOwn(holder, key) && replaced(holder, key, given))) return true;
-  }
-  return false;
+  return [...registry().unplaced].some(
+    ([{ key, annotations }, given]) =>
+      annotations.some((annotation) => annotation.kind === kind) &&
+      holders.some((holder) => mayHaveDeclared(holder, key, given)),
+  );
 }
 
-function replaced(holder: object, key: string | symbol, given: object): boolean {
-  const classText = sourceOf(ownMethod(holder, "constructor"));
+/** Notes that instances of a prototype have a declaration and, if it can be told, which of its classes made it. */
+export function place(declaration: Declaration, prototype: object): void {
+  const { declarations, unplaced } = registry();
+  if (declarations.get(prototype)?.has(declaration)) return;
+  attach(prototype, declaration);
+
+  const given = unplaced.get(declaration);
+  const [owner, rival] = lineage(prototype).filter(
+    (holder) => given && mayHaveDeclared(holder, declaration.key, given),
+  );
+  if (owner === undefined || rival !== undefined) return;
+  attach(owner, declaration);
+  unplaced.delete(declaration);
+}
+
+/**
+ * Whether `given`, the function that our decorator got, may be this holder's method. If it was itself a wrapper, only
+ * the method's name is left to go by, and the answer errs towards yes, since a task must never be missed.
+ */
+function mayHaveDeclared(holder: object, key: string | symbol, given: object): boolean {
+  if (!Object.hasOwn(holder, key)) return false;
   const method = ownMethod(holder, key);
-  if (method && classText.includes(sourceOf(method))) return false;
-  return classText.includes(sourceOf(given)) || !isWrittenAs(key, given);
+  if (method === given) return true;
+  if (isWrittenAs(key, method)) return false;
+  return !isWrittenAs(key, given) || sourceOf(ownMethod(holder, "constructor")).includes(sourceOf(given));
 }
 
 /** Whether a function's text opens as a method of this name does, which a wrapper's does not. */
-function isWrittenAs(key: string | symbol, method: object): boolean {
+function isWrittenAs(key: string | symbol, method: object | undefined): boolean {
   return /^(?:async\s+)?([^\s(]+)\s*\(/.exec(sourceOf(method))?.[1] === key;
 }
 
