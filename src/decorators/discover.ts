@@ -1,6 +1,7 @@
 import type { TaskOptions } from "../tasks/options.ts";
 import type { Handler } from "../tasks/run.ts";
-import { OptionError, show } from "../validation/options.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import { OptionError } from "../validation/options.ts";
 import { annotationsOf } from "./registry.ts";
 import { SCHEDULED } from "./scheduled.ts";
 import { className } from "./site.ts";
@@ -22,11 +23,11 @@ export function declaredTasks(target: object): DeclaredTask[] {
   return [...annotationsOf<TaskOptions>(target, SCHEDULED)].flatMap(([key, schedules]) => {
     const handler: Handler = (run) => Reflect.apply(Reflect.get(target, key), target, [run]);
     if (typeof Reflect.get(target, key) !== "function") {
-      throw new TypeError(`Task ${show(`${owner}.${String(key)}`)}: a property that is no function hides the method.`);
+      throw new TypeError(`${ownerOf(`${owner}.${String(key)}`)}: a property that is no function hides the method.`);
     }
     return schedules.map(({ name, ...options }, index) => {
       if (name !== undefined) return { name, derivedFrom: undefined, options, handler };
-      if (owner === "") throw new OptionError(`Task ${show(String(key))}: its class has no name, so give it a name.`);
+      if (owner === "") throw new OptionError(`${ownerOf(String(key))}: its class has no name, so give it a name.`);
       const suffix = index === 0 ? "" : `#${index + 1}`;
       return { name: `${owner}.${String(key)}${suffix}`, derivedFrom: owner, options, handler };
     });

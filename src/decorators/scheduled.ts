@@ -1,7 +1,7 @@
 import type { TaskOptions } from "../tasks/options.ts";
 import type { Run } from "../tasks/run.ts";
-import { checkTaskOptions } from "../tasks/spec.ts";
-import { OptionError, show } from "../validation/options.ts";
+import { checkTaskOptions, ownerOf } from "../tasks/spec.ts";
+import { OptionError } from "../validation/options.ts";
 import { methodSite } from "./site.ts";
 
 export const SCHEDULED = "Scheduled";
@@ -33,9 +33,15 @@ export function Scheduled(schedule: TaskOptions | string, ...surplus: unknown[])
     throw new OptionError('@Scheduled takes one argument, in parentheses, as in @Scheduled({ fixedRate: "5s" }).');
   }
   const options = typeof schedule === "string" ? { cron: schedule } : schedule;
-  return (...decorated: unknown[]) => {
+  return function decorate(...decorated: unknown[]) {
     const site = methodSite(SCHEDULED, decorated);
-    checkTaskOptions(`Task ${show(typeof options?.name === "string" ? options.name : site.label)}`, options);
+    try {
+      checkTaskOptions(ownerOf(typeof options?.name === "string" ? options.name : site.label), options);
+    } catch (error) {
+      // A stack keeps ten frames, and the parser's would leave none for the user's class.
+      Error.captureStackTrace(error as Error, decorate);
+      throw error;
+    }
     site.annotate({ ...options });
   };
 }

@@ -6,11 +6,9 @@ import { targetsAmong } from "./targets.ts";
 /** A scanned file could not be imported. `cause` is what it threw. */
 export class LoadError extends Error {
   override name = "LoadError";
-  readonly file: string;
 
   constructor(file: string, cause: unknown) {
     super(`Cannot load ${file}: ${cause instanceof Error ? cause.message : show(cause)}`, { cause });
-    this.file = file;
   }
 }
 
