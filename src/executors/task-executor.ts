@@ -213,7 +213,7 @@ export abstract class TaskExecutor<Task> implements AsyncDisposable {
   }
 
   #rejection(reason: RejectionReason): TaskRejectedError {
-    const full = `is full (${this.limits.max} tasks at once, queueCapacity ${this.limits.queueCapacity})`;
+    const full = `is full (${this.limits.max} at once, queueCapacity ${this.limits.queueCapacity})`;
     const fate = reason === "discarded" ? "discarded" : "rejected";
     const message = `${this.name} ${reason === "shutdown" ? "is shut down" : full}; the task was ${fate}.`;
     return new TaskRejectedError(message, reason);
