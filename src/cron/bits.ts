@@ -28,6 +28,13 @@ export function countBits(bits: number): number {
   return count;
 }
 
+/** The members in rising order, each with `base` added. */
+export function membersOf(bits: number, base = 0): number[] {
+  const members: number[] = [];
+  for (let rest = bits; rest !== 0; rest &= rest - 1) members.push(base + lowest(rest));
+  return members;
+}
+
 /** The least member that is `from` or more, or -1; `from` is 0-60. */
 export function nextOf60(low: number, high: number, from: number): number {
   if (from < HALF && low >> from !== 0) return from + lowest(low >> from);
