@@ -1,4 +1,4 @@
-import { isAmbiguous, likelyZone, properName } from "./zone-names.ts";
+import { fixedZone, isUnofficial, likelyZone, properName } from "./zone-names.ts";
 import { type Span, ZoneTable } from "./zone-table.ts";
 
 /** A time zone. There is one object for each name, shared by all who use it. */
@@ -42,7 +42,7 @@ function load(given: string): Zone {
 }
 
 function offsetFormat(timeZone: string): Intl.DateTimeFormat {
-  if (isAmbiguous(timeZone)) throw unknownZone(timeZone);
+  if (isUnofficial(timeZone)) throw unknownZone(timeZone);
   try {
     // With no field named, a whole date would be formatted too; the second is the cheapest.
     return new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset", second: "numeric" });
@@ -78,6 +78,5 @@ function readHostZone(): string {
   const name: string | undefined = new Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (name !== undefined && !/^(Etc\/Unknown|GMT[+-]|[+-])/.test(name)) return name;
   // An empty TZ, or a POSIX one such as "JST-9", has no IANA name, and `Date` keeps a fixed offset for it.
-  const minutesWest = new Date().getTimezoneOffset();
-  return minutesWest === 0 ? "UTC" : `Etc/GMT${minutesWest > 0 ? "+" : ""}${minutesWest / 60}`;
+  return fixedZone(-new Date().getTimezoneOffset() / 60);
 }
