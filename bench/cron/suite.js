@@ -19,7 +19,7 @@ function disagreement(ours, theirs) {
 export default [
   trial("Cron: parse", 2, { work: "parse", zone: "UTC" }),
   trial("Cron: next in UTC", 2, { work: "next", zone: "UTC" }),
-  // cron-schedule knows only the host's zone.
+  // cron-schedule cannot be given a zone.
   {
     ...trial("Cron: next in America/New_York", 100, { work: "next", zone: "America/New_York" }),
     peers: peers.filter((peer) => peer !== "cron-schedule"),

@@ -22,7 +22,8 @@ const SHAPES = [
 export const EXPRESSIONS = Array.from({ length: 1000 }, (_, index) => SHAPES[index % SHAPES.length]());
 
 const FIRST = Date.UTC(2025, 0, 1);
-const TEN_YEARS = 3652 * 86_400;
+// The peer "cron" finds nothing that is more than eight years from today.
+const SIX_YEARS = 2191 * 86_400;
 
 // A prime count, so that 100 million calls go by before an expression meets the same start again.
-export const STARTS = Array.from({ length: 100_003 }, () => new Date(FIRST + random(0, TEN_YEARS) * 1000));
+export const STARTS = Array.from({ length: 100_003 }, () => new Date(FIRST + random(0, SIX_YEARS) * 1000));
