@@ -10,6 +10,8 @@ export default defineConfig({
   format: ["esm", "cjs"],
   target: "node20.19",
   dts: true,
+  // Left alone, the CommonJS helpers land in index.cjs, which every other entry then requires, in a cycle.
+  outputOptions: { codeSplitting: { groups: [{ name: "helpers", test: /rolldown\/runtime/ }] } },
   logLevel: "warn",
   checks: { legacyCjs: false },
 });
