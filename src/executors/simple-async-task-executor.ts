@@ -94,13 +94,16 @@ export class SimpleAsyncTaskExecutor extends TaskExecutor<Callable> {
   }
 
   protected dispatch(): void {
-    const runner = this.#runner;
-    while (this.queue.first && runner.running.size < this.limits.max && !this.#givingWay) {
-      const job = this.queue.first;
-      (job.scope as AsyncResource).runInAsyncScope(runner.run, runner, job, job.task);
+    while (this.queue.first && this.#runner.running.size < this.limits.max && !this.#givingWay) {
+      (this.queue.first.scope as AsyncResource).runInAsyncScope(this.#startFirst);
       if (++this.#starts % STARTS_PER_CLOCK_READ === 0) this.#giveWayIfDue();
     }
   }
+
+  readonly #startFirst = (): void => {
+    const job = this.queue.first as Job<Callable>;
+    this.#runner.run(job, job.task);
+  };
 
   #giveWayIfDue(): void {
     if (performance.now() - this.#sliceStart < TIME_SLICE) return;

@@ -89,6 +89,13 @@ describe("only the task at fault fails", () => {
     expect(error.cause.code).toBe("ERR_WORKER_OUT_OF_MEMORY");
   });
 
+  test("when its result is nested too deeply to be read", async () => {
+    const pool = newPool({ resourceLimits: { stackSizeMb: 64 } });
+    const error = await failureAmongOthers(pool, () => pool.submit(task("nested"), 30_000));
+    expect(error).toMatchObject({ name: "DataCloneError", cause: { name: "RangeError" } });
+    expect(await pool.submit(task("threadName"))).toBe("springtick-1");
+  });
+
   test.each([
     ["arguments", (pool) => pool.submit(echo, { callback() {} })],
     ["result", (pool) => pool.submit(task("uncloneable"))],

@@ -1,3 +1,4 @@
+import { deserialize } from "node:v8";
 import {
   MessageChannel,
   type MessagePort,
@@ -12,7 +13,7 @@ import { after, GRACE } from "../waiting.ts";
 import { runDecorated } from "./gate.ts";
 import { Outbox, type ThreadJob, type ThreadJobs, travelsAlone } from "./outbox.ts";
 import { Pace } from "./pace.ts";
-import { pack, unpack } from "./packed-error.ts";
+import { cloneFailure, pack, unpack } from "./packed-error.ts";
 import type { FromThread } from "./protocol.ts";
 import { SharedMemory } from "./shared-memory.ts";
 import { spawn } from "./spawn.ts";
@@ -64,7 +65,7 @@ export class PoolThread {
     this.#worker.on("error", (error) => this.#crash(`threw ${Object(error).message ?? error}`, error));
     this.#worker.on("exit", (code) => this.#crash(`exited with code ${code}`));
     port1.on("message", (message) => this.#receive(message));
-    port1.on("messageerror", (error) => this.#crash("sent a value that could not be read", error));
+    port1.on("messageerror", (error) => this.#receive(unreadable(error)));
     port1.unref();
   }
 
@@ -165,8 +166,6 @@ export class PoolThread {
     if (state === "booting") this.#pool.failedToStart(error);
     else if (state === "importing") this.#pool.failedToStart(error, victim?.task.target.module);
     else if (!victim) ledger.report(error);
-    // A result that could not be read leaves those after it out of reach.
-    while (this.jobs.first) ledger.finish(this.jobs.first, false, error);
   }
 
   /** After this the thread holds at most one job, which it is running, and it can claim no other. */
@@ -183,9 +182,7 @@ export class PoolThread {
   /** Handles all that the thread has posted so far. It is read first, so that a chatty task cannot keep this going. */
   #drain(): void {
     const messages: FromThread[] = [];
-    for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
-      messages.push(next.message);
-    }
+    for (let next = nextMessage(this.#port); next; next = nextMessage(this.#port)) messages.push(next.message);
     for (const message of [...messages, null]) this.#receive(message);
   }
 
@@ -212,7 +209,7 @@ export class PoolThread {
         break;
       case "message":
         this.#memory.releaseMessage();
-        ledger.tell(job.control?.options.onMessage, message.value);
+        ledger.tell((bytes) => job.control?.options.onMessage?.(deserialize(bytes)), message.bytes);
         break;
       case "result":
       case "error":
@@ -246,4 +243,17 @@ export class PoolThread {
     this.#hasFinishedJob = true;
     this.#isHeldUp = false;
   }
+}
+
+function nextMessage(port: MessagePort): { message: FromThread } | undefined {
+  try {
+    return receiveMessageOnPort(port);
+  } catch (error) {
+    return { message: unreadable(error) };
+  }
+}
+
+/** A thread has a larger stack than the main one, so it can send a value that is too deep to be read here. */
+function unreadable(cause: unknown): FromThread {
+  return { type: "error", error: pack(cloneFailure("The task's result", cause)) };
 }

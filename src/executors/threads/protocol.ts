@@ -32,5 +32,7 @@ export type ToThread =
 export type FromThread =
   | null
   | { type: "ready" | "importing" | "imported" | "started" }
-  | { type: "message" | "result"; value: unknown }
+  /** Serialized apart, so that whatever the port itself fails to read is known to be a task's outcome. */
+  | { type: "message"; bytes: Uint8Array }
+  | { type: "result"; value: unknown }
   | { type: "error"; error: Packed };

@@ -1,3 +1,4 @@
+import { serialize } from "node:v8";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { threadState } from "../current-task.ts";
 import type { Callable } from "../local-runner.ts";
@@ -137,13 +138,9 @@ export class ThreadRunner {
     const ticket = this.#ticket;
     const postMessage = (value: unknown) => {
       if (ticket !== this.#ticket || !(this.#flags & WATCHED)) return;
+      const bytes = serialize(value);
       this.#memory.reserveMessage();
-      try {
-        this.#post({ type: "message", value });
-      } catch (cause) {
-        this.#memory.releaseMessage();
-        throw cloneFailure("The message", cause);
-      }
+      this.#post({ type: "message", bytes });
     };
     this.#context ??= createThreadContext(this.#name, postMessage, () => this.#pollAborts());
     return this.#context;
