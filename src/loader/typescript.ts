@@ -1,4 +1,4 @@
-import { register } from "node:module";
+import Module from "node:module";
 
 // Kept on the global object, so that two copies of the package share one registration in each thread.
 const TSX: unique symbol = Symbol.for("springtick.tsx");
@@ -24,14 +24,29 @@ async function registerTsx(): Promise<void> {
 
 // Node remembers a failed import by its URL, so a second try needs a query; tsx compiles any URL that ends in ".ts".
 const AS_ESM = "?as-esm.ts";
-const AS_ESM_HOOK = `export const load = (url, context, next) =>
-  next(url, url.endsWith("${AS_ESM}") ? { ...context, format: "module" } : context);`;
 let hooked = false;
 
 /** Compiles a file and imports it as an ES module, whatever its extension and its package say. */
 export async function importAsCompiledEsm(url: string): Promise<Record<string, unknown>> {
   await enableTypeScript();
-  if (!hooked) register(`data:text/javascript,${encodeURIComponent(AS_ESM_HOOK)}`);
+  if (!hooked) registerFormatHook();
   hooked = true;
   return import(url + AS_ESM);
+}
+
+type Resolve = (specifier: string, context: object, next: (specifier: string, context: object) => unknown) => unknown;
+
+/** The hook must run before tsx's, and tsx uses the synchronous kind where Node has it. */
+function registerFormatHook(): void {
+  const { registerHooks } = Module as { registerHooks?: (hooks: { resolve: Resolve }) => unknown };
+  if (registerHooks) {
+    registerHooks({
+      resolve: (url, context, next) =>
+        url.endsWith(AS_ESM) ? { url, format: "module", shortCircuit: true } : next(url, context),
+    });
+  } else {
+    const source = `export const resolve = (url, context, next) =>
+      url.endsWith("${AS_ESM}") ? { url, format: "module", shortCircuit: true } : next(url, context);`;
+    Module.register(`data:text/javascript,${encodeURIComponent(source)}`);
+  }
 }
