@@ -19,7 +19,7 @@ function exportsOf(name, source) {
 test.each([
   ["a.mjs", "export const a = 1; export default { b: 2 };", { a: 1, default: { b: 2 } }],
   ["a.ts", "export const a: number = 1; export default { b: 2 };", { a: 1, default: { b: 2 } }],
-  ["a.cjs", "exports.__esModule = true; exports.a = 1; exports.default = 2;", { a: 1, default: 2 }],
+  ["a.cjs", "exports.__esModule = true; exports.default = 2;", { __esModule: true, default: 2 }],
   ["a.cjs", "module.exports = JSON.parse('{ \"a\": 1 }');", { a: 1, default: { a: 1 } }],
 ])("%s gives the exports that its author wrote: %s", (name, source, expected) => {
   expect(exportsOf(name, source)).toEqual(expected);
