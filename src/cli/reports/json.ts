@@ -1,0 +1,26 @@
+import { print, reserveStdout } from "../output.ts";
+import { durationOf, type Report } from "./report.ts";
+
+/** One JSON object to a line, and nothing else on standard output. */
+export function jsonReport(): Report {
+  reserveStdout();
+  return {
+    tasks(tasks) {
+      const lines = tasks.map(({ status: { name, state, nextExecution, options }, schedule }) =>
+        line("task", { task: name, schedule, zone: options.zone ?? null, state, nextExecution, options }),
+      );
+      print(lines.join("\n"));
+    },
+    // The run's log has been printed already, line by line.
+    run: (record) => print(line("run", { ...record, durationMs: durationOf(record), log: undefined })),
+    log: (entry) => print(line("log", entry)),
+    warning: (message) => print(line("warning", { message })),
+    stopping: (signal) => print(line("stopping", { signal })),
+    aborting: (signal) => print(line("aborting", { signal })),
+    stopped: () => print(line("stopped", {})),
+  };
+}
+
+function line(event: string, fields: object): string {
+  return JSON.stringify({ event, time: new Date(), ...fields });
+}

@@ -1,0 +1,25 @@
+import type { RunRecord, SchedulerEvents, TaskStatus } from "../../index.ts";
+
+export interface ListedTask {
+  readonly status: TaskStatus;
+  /** The schedule in words. */
+  readonly schedule: string;
+}
+
+/** How `springtick run` tells what happens. */
+export interface Report {
+  tasks(tasks: readonly ListedTask[]): void;
+  /** An attempt has ended, or slots were skipped. */
+  run(record: RunRecord): void;
+  log(line: SchedulerEvents["logged"][0]): void;
+  warning(message: string): void;
+  stopping(signal: NodeJS.Signals): void;
+  aborting(signal: NodeJS.Signals): void;
+  stopped(): void;
+}
+
+/** How long an attempt took in milliseconds, or `null` if nothing was started. */
+export function durationOf({ startedAt, endedAt }: RunRecord): number | null {
+  // The wall clock may have been set back in between.
+  return startedAt && endedAt && Math.max(0, endedAt.getTime() - startedAt.getTime());
+}

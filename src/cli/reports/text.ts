@@ -1,0 +1,67 @@
+import type { LogLevel, RunError, RunRecord, RunStatus } from "../../index.ts";
+import { printable } from "../../telemetry/text.ts";
+import { formatDuration } from "../../time/duration.ts";
+import { userPlaces } from "../explain.ts";
+import { print } from "../output.ts";
+import { type Style, styled } from "../style.ts";
+import { columnWidth, pad, table } from "../table.ts";
+import { timeInZone, timestamp } from "../times.ts";
+import { durationOf, type ListedTask, type Report } from "./report.ts";
+
+const STYLES: Record<RunStatus | LogLevel, Style> = {
+  running: "dim",
+  succeeded: "green",
+  failed: "red",
+  timedOut: "red",
+  lost: "red",
+  cancelled: "yellow",
+  skipped: "yellow",
+  debug: "dim",
+  info: "dim",
+  warn: "yellow",
+  error: "red",
+};
+
+/** A table of the tasks, and then a line for each run, for people to read. */
+export function textReport(): Report {
+  let nameWidth = 0;
+  const line = (text: string) => print(`${styled("dim", timestamp(new Date()))}  ${text}`);
+  const taskLine = (task: string, kind: RunStatus | LogLevel, text: string) =>
+    line(`${pad(printable(task), nameWidth)}  ${styled(STYLES[kind], kind.padEnd(9))}  ${printable(text)}`);
+
+  return {
+    tasks(tasks) {
+      nameWidth = columnWidth(tasks.map(({ status }) => printable(status.name)));
+      print(`${table(["Task", "Schedule", "Zone", "Next run"], tasks.map(row))}\n`);
+    },
+    run: (record) => taskLine(record.task, record.status, outcome(record)),
+    log: ({ task, level, message }) => taskLine(task, level, message),
+    warning: (message) => process.stderr.write(`${timestamp(new Date())}  warning: ${printable(message)}\n`),
+    stopping: (signal) => line(`Stopping on ${signal}: waiting for runs to end. Signal again to abort them.`),
+    aborting: (signal) => line(`Aborting the runs on ${signal}.`),
+    stopped: () => line("Stopped."),
+  };
+}
+
+function row({ status: { name, state, nextExecution, options }, schedule }: ListedTask): string[] {
+  const next = nextExecution === null ? `(${state})` : timeInZone(nextExecution, options.zone);
+  return [printable(name), printable(schedule), options.zone ?? "-", next];
+}
+
+/** As in `12ms, attempt 2, will retry: Error: no disk (jobs.ts:9:11)`. */
+function outcome(record: RunRecord): string {
+  const { attempt, count, reason, willRetry, error } = record;
+  const duration = durationOf(record);
+  const facts = [
+    duration === null ? `${count} ${count === 1 ? "slot" : "slots"}` : formatDuration(duration),
+    (attempt > 1 || willRetry) && `attempt ${attempt}`,
+    reason,
+    willRetry && "will retry",
+  ];
+  return facts.filter(Boolean).join(", ") + (error ? `: ${failure(error)}` : "");
+}
+
+function failure({ name, message, stack }: RunError): string {
+  const [place] = userPlaces(stack);
+  return `${name}: ${message}${place === undefined ? "" : ` (${place})`}`;
+}
