@@ -1,2 +1,35 @@
+export * from "./cron/index.ts";
+export * from "./decorators/index.ts";
 export * from "./executors/index.ts";
+export type { CancelResult } from "./policy/commands.ts";
+export type { SchedulerEvents, TaskChange } from "./scheduler/events.ts";
+export type { Schedule } from "./scheduler/forms.ts";
+export type { ErrorHandler, SchedulerOptions } from "./scheduler/options.ts";
+export type { ScheduledTaskRegistrar, SchedulingConfigurer } from "./scheduler/registrations.ts";
+export type { RunHandle, ScheduledTask } from "./scheduler/scheduled-task.ts";
+export type { CreateOptions, CreateResult, HandlerOptions } from "./scheduler/stored-tasks.ts";
+export { TaskScheduler } from "./scheduler/task-scheduler.ts";
+export {
+  DuplicateTaskError,
+  NonRetryableError,
+  RunCancelledError,
+  TaskNotFoundError,
+  TimeoutError,
+} from "./tasks/errors.ts";
+export type {
+  Misfire,
+  OtherTaskOptions,
+  Overlap,
+  RetryOptions,
+  StoredTaskOptions,
+  TaskOptions,
+} from "./tasks/options.ts";
+export type { Handler, LogLevel, Run, RunError, RunLog, RunReason, RunRecord, RunStatus } from "./tasks/run.ts";
+export type { TaskFilter, TaskPage, TaskPhase, TaskStatus } from "./tasks/status.ts";
+export type { Logger } from "./telemetry/logger.ts";
+export type { Clock } from "./time/clock.ts";
 export type { Duration } from "./time/duration.ts";
+export type { Instant } from "./time/instant.ts";
+export { CronTrigger, PeriodicTrigger, type PeriodicTriggerOptions } from "./triggers/built-in.ts";
+export type { Trigger, TriggerContext, TriggerFunction } from "./triggers/trigger.ts";
+export { OptionError } from "./validation/options.ts";

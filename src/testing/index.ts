@@ -1,1 +1,1 @@
-export {};
+export { ManualClock, type ManualClockOptions } from "./manual-clock.ts";

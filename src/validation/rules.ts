@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { parseDuration } from "../time/duration.ts";
+import { parseInstant } from "../time/instant.ts";
 import type { Rule } from "./options.ts";
 
 function durationFrom(least: number, expected: string): Rule<number> {
@@ -13,6 +14,11 @@ export const duration: Rule<number> = durationFrom(1, "a duration of at least 1 
 export const durationOrZero: Rule<number> = durationFrom(0, "a duration");
 export const boolean: Rule<boolean> = { expected: "true or false", schema: v.boolean() };
 export const text: Rule<string> = { expected: "text", schema: v.string() };
+
+export const instant: Rule<number> = {
+  expected: 'a Date, epoch milliseconds, or ISO text with an offset such as "2030-01-31T09:00:00Z"',
+  schema: v.pipe(v.union([v.date(), v.number(), v.string()]), v.transform(parseInstant), v.number()),
+};
 
 export function integer(least: number, most: number = Number.MAX_SAFE_INTEGER): Rule<number> {
   return {

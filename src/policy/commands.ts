@@ -1,0 +1,87 @@
+import { recordOf, type StoredRecord } from "../tasks/record.ts";
+import { isFinished, isPaused, isRunning, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
+import { askAt, skipBacklog, skipThrough } from "./cursor.ts";
+import { closeSchedule } from "./define.ts";
+import { collectDue } from "./misfire.ts";
+import { isUnderWay, skipOverlapped } from "./overlap.ts";
+import { addRecord, addRun, dropRuns, newRun } from "./runs.ts";
+
+export type CancelResult = "cancelled" | "running" | "finished" | "notFound";
+
+/** Returns whether anything changed. */
+export function pause(task: TaskState, now: number): boolean {
+  if (isPaused(task)) return false;
+  const run = task.runs.find(isUnderWay);
+  if (run !== undefined) skipOverlapped(task, run, now);
+  // A task that asks for every slot keeps those that it was owed before the pause.
+  if (planOf(task).misfire === "all") collectDue(task, now - 1, now);
+  task.pausedAt = now;
+  return true;
+}
+
+/** Goes on from the next slot. A one-off has no other, so it runs however late it is. Returns whether anything changed. */
+export function resume(task: TaskState, now: number): boolean {
+  if (!isPaused(task)) return false;
+  const { oneOff, misfire } = planOf(task);
+  if (!oneOff && now > task.pausedAt) {
+    if (misfire !== "all") skipBacklog(task, Infinity, "paused", now);
+    skipThrough(task, now, "paused", now);
+    if (task.inquiry !== null) task.inquiry.notBefore = Math.max(task.inquiry.notBefore, now);
+  }
+  task.pausedAt = Infinity;
+  return true;
+}
+
+export function cancel(task: TaskState, interrupt: boolean, now: number): CancelResult {
+  let result: CancelResult = isFinished(task) ? "finished" : "cancelled";
+  if (task.runs.some(isRunning)) result = "running";
+  else if (task.life === "cancelled") return "notFound";
+  closeSchedule(task, "cancelled", now);
+  dropRuns(task, task.runs, "cancelled", interrupt, now);
+  task.life = "cancelled";
+  return result;
+}
+
+/** Has the trigger asked again. If a run is going on, that happens when it ends in any case. */
+export function refresh(task: TaskState, now: number): void {
+  if (task.inquiry !== null && !task.open && task.inquiry.overdue === Infinity) askAt(task, now);
+}
+
+/** Asks for a run outside the schedule. It meets `overlap` as a slot does. */
+export function runNow(task: TaskState, data: string | undefined, now: number): LiveRun {
+  const { overlap } = planOf(task);
+  const run = newRun(task, now, "manual", data);
+  const busy = task.runs.some((other) => isRunning(other) || !isPaused(task) || other.origin === "manual");
+  if (busy && overlap === "skip") {
+    addRecord(task, recordOf(task.name, run, "skipped", now, { reason: "overlap" }));
+    return run;
+  }
+  if (overlap === "replace") dropRuns(task, task.runs, "replaced", true, now);
+  addRun(task, run);
+  return run;
+}
+
+/** Asks for one more attempt of the run that ended with `last`. It waits its turn, and is never skipped. */
+export function rerun(task: TaskState, last: StoredRecord, now: number): LiveRun {
+  const { uid, seq, attempt } = last;
+  const run = { ...newRun(task, last.slot, "manual", last.details?.data), uid, seq, attempt, dueAt: now };
+  addRun(task, run);
+  return run;
+}
+
+/** The wall clock has stepped. Moves the times that stand for "so long from now", and leaves dates as they are. */
+export function followStep(task: TaskState, step: number): void {
+  const { kind, spec } = planOf(task);
+  if (kind === "fixedRate" || kind === "fixedDelay" || kind === "afterStart") {
+    if (task.slot !== spec.startAt) task.slot += step;
+    task.lastSlot += step;
+    task.backlog = task.backlog.map((slot) => slot + step);
+  }
+  task.deferredUntil += step;
+  task.pausedAt += step;
+  if (task.inquiry !== null) task.inquiry.askAt += step;
+  for (const run of task.runs) {
+    run.dueAt += step;
+    run.startedAt += step;
+  }
+}

@@ -1,0 +1,68 @@
+import type { RunReason } from "../tasks/run.ts";
+import { NONE, planOf, type TaskState } from "../tasks/state.ts";
+import { recordSkip } from "./runs.ts";
+
+// `task.slot` is a cursor over the task's slots. Each slot that it passes is run, put in the backlog, or recorded as
+// skipped, and that is why no slot is lost or doubled.
+
+export function moveTo(task: TaskState, slot: number): void {
+  const plan = planOf(task);
+  task.slot = slot > plan.endAt || task.runCount >= plan.maxRuns ? Infinity : slot;
+}
+
+/** Moves the cursor past `slot`, to `following`. */
+export function pass(task: TaskState, slot: number, following: number = planOf(task).slots.after(slot)): void {
+  const { kind } = planOf(task);
+  task.lastSlot = slot;
+  task.open = kind === "fixedDelay" || kind === "trigger";
+  moveTo(task, following);
+  if (task.inquiry !== null) askAt(task, Infinity);
+}
+
+/** Skips the slots from the cursor to `until`. */
+export function skipThrough(task: TaskState, until: number, reason: RunReason, now: number): void {
+  const { slots, endAt } = planOf(task);
+  if (task.slot > until) return;
+  const last = slots.latest(task.slot, Math.min(until, endAt));
+  recordSkip(task, task.slot, slots.count(task.slot, last), reason, now);
+  pass(task, last);
+}
+
+/** Skips the oldest `count` slots of the backlog. */
+export function skipBacklog(task: TaskState, count: number, reason: RunReason, now: number): void {
+  const [first] = task.backlog;
+  if (first === undefined || count <= 0) return;
+  recordSkip(task, first, Math.min(count, task.backlog.length), reason, now);
+  task.backlog = count < task.backlog.length ? task.backlog.slice(count) : NONE;
+}
+
+/** Sets when the task's trigger is next asked, and voids an answer that is on its way. */
+export function askAt(task: TaskState, time: number): void {
+  task.inquiry ??= {
+    askAt: time,
+    asking: false,
+    round: 0,
+    failures: 0,
+    answeredAt: -Infinity,
+    notBefore: -Infinity,
+    overdue: Infinity,
+  };
+  task.inquiry.askAt = time;
+  task.inquiry.asking = false;
+  task.inquiry.overdue = Infinity;
+  task.inquiry.round++;
+}
+
+/**
+ * When the run for `slot` is meant to start. The jitter is a hash, so every node finds the same; and it ends before the
+ * following slot, so runs keep their order.
+ */
+export function startOf(task: TaskState, slot: number): number {
+  const { jitter, slots } = planOf(task);
+  if (jitter === 0 || slot === Infinity) return slot;
+  let hash = slot | 0;
+  for (let index = 0; index < task.uid.length + 2; index++) {
+    hash = Math.imul(hash ^ (hash >>> 15) ^ task.uid.charCodeAt(index), 0x2c1b3c6d);
+  }
+  return slot + Math.floor(((hash >>> 0) / 2 ** 32) * Math.min(jitter, slots.after(slot) - slot));
+}

@@ -1,0 +1,141 @@
+import { type Plan, planFor } from "../tasks/plan.ts";
+import type { RunReason } from "../tasks/run.ts";
+import { isFinished, isPaused, isScheduled, planOf, type TaskState } from "../tasks/state.ts";
+import { askAt, moveTo, skipBacklog, skipThrough } from "./cursor.ts";
+import { GRACE } from "./misfire.ts";
+import { isUnderWay, skipOverlapped } from "./overlap.ts";
+import { dropRuns } from "./runs.ts";
+
+export interface Definition {
+  readonly uid: string;
+  readonly plan: Plan;
+  readonly handler: string | null;
+  readonly data: string | undefined;
+  readonly keep: boolean;
+}
+
+const TIMING = ["cron", "zone", "dialect", "fixedRate", "fixedDelay", "at", "trigger", "startAt"] as const;
+
+/** Makes the task anew; its schedule waits for `startSchedule`. Runs of an earlier task of this name still overlap. */
+export function define(task: TaskState, { uid, plan, handler, data, keep }: Definition): void {
+  task.uid = uid;
+  task.seq = 0;
+  task.handler = handler;
+  task.data = data;
+  task.keep = keep;
+  task.defined = task.spec = plan.text;
+  task.plan = plan;
+  task.override = null;
+  task.code = undefined;
+  task.life = "new";
+  task.pausedAt = Infinity;
+  task.runCount = 0;
+  task.lastSlot = task.lastStart = task.lastEnd = -Infinity;
+}
+
+/** Puts a new definition in the place of a stored task. One that is the same keeps its phase, and a pause holds. */
+export function redefine(task: TaskState, definition: Definition, now: number): void {
+  const same = task.spec === definition.plan.text && task.handler === definition.handler;
+  if (same && !planOf(task).oneOff && !isFinished(task)) {
+    task.data = definition.data;
+    return;
+  }
+  const { pausedAt } = task;
+  const phase = planOf(task).oneOff || !sameTiming(planOf(task), definition.plan) ? Infinity : task.slot;
+  if (phase === Infinity) closeSchedule(task, "rescheduled", now);
+  dropRuns(task, task.runs, "replaced", false, now);
+  define(task, definition);
+  task.pausedAt = pausedAt;
+  task.life = "begun";
+  if (phase === Infinity) startSchedule(task, now);
+  else moveTo(task, phase);
+}
+
+/** The first slot of a schedule that starts at `now`, held back by `delay`. A new task has no missed slots. */
+export function firstSlot({ kind, spec, slots }: Plan, now: number, delay: number = spec.initialDelay ?? 0): number {
+  const { startAt = -Infinity } = spec;
+  const from = Math.max(now + delay, startAt);
+  switch (kind) {
+    case "cron":
+      return slots.after(from > now ? from - 1 : now);
+    case "fixedRate":
+      if (spec.startAt === undefined || startAt === from) return from;
+      // `startAt: new Date()` is a moment old by the time it gets here, and still means "now".
+      return delay === 0 && now - startAt <= Math.min(GRACE, (spec.fixedRate as number) - 1)
+        ? startAt
+        : slots.after(slots.latest(startAt, from - 1));
+    case "at":
+      return spec.at as number;
+    case "disabled":
+      return Infinity;
+    default:
+      return from;
+  }
+}
+
+export function startSchedule(task: TaskState, now: number, delay?: number): void {
+  const plan = planOf(task);
+  const first = firstSlot(plan, now, delay);
+  task.life = "begun";
+  if (plan.kind === "trigger") {
+    askAt(task, now);
+    if (task.inquiry !== null) task.inquiry.notBefore = first > now ? first : -Infinity;
+  } else {
+    task.inquiry = null;
+    // After the wall clock has stepped back, the coming cron slots may have run already.
+    moveTo(task, plan.kind === "cron" && first <= task.lastSlot ? plan.slots.after(task.lastSlot) : first);
+  }
+}
+
+/** Ends the schedule, and records its slots that were due and did not run. */
+export function closeSchedule(task: TaskState, reason: RunReason, now: number): void {
+  const run = task.runs.find(isUnderWay);
+  if (run !== undefined) skipOverlapped(task, run, now);
+  skipBacklog(task, Infinity, reason, now);
+  if (!planOf(task).oneOff) skipThrough(task, now - 1, isPaused(task) ? "paused" : reason, now);
+  task.slot = Infinity;
+  task.open = false;
+  if (task.inquiry !== null) askAt(task, Infinity);
+}
+
+function sameTiming(a: Plan, b: Plan): boolean {
+  return TIMING.every((key) => a.spec[key] === b.spec[key]);
+}
+
+/** What a `reschedule` asks for, beyond the options that it sets. */
+export interface Restart {
+  /** Starts the schedule again even if its options are the same. */
+  readonly always: boolean;
+  readonly delay: number | undefined;
+}
+
+/** Puts other options in force. A changed schedule starts from now; an unchanged one keeps its phase. */
+export function changePlan(task: TaskState, plan: Plan, restart: Restart, now: number): void {
+  const old = planOf(task);
+  const ended = task.slot === Infinity && !task.open;
+  const extended = ended && (plan.endAt > old.endAt || plan.maxRuns > old.maxRuns);
+  const restarts = task.life === "begun" && (restart.always || extended || !sameTiming(old, plan));
+  if (restarts) closeSchedule(task, "rescheduled", now);
+  task.spec = plan.text;
+  task.plan = plan;
+
+  if (!restarts) moveTo(task, task.slot);
+  else if (restart.delay !== undefined || task.lastStart === -Infinity) startSchedule(task, now, restart.delay);
+  else if (plan.kind === "fixedDelay" && (plan.spec.startAt ?? now) <= now && task.runs.some(isScheduled))
+    task.open = true;
+  // A task that has run waits a period, or a handler that reschedules its own task would run without end.
+  else
+    startSchedule(task, now, plan.spec.startAt === undefined ? (plan.spec.fixedRate ?? plan.spec.fixedDelay ?? 0) : 1);
+  if (task.runCount >= plan.maxRuns) skipBacklog(task, Infinity, "rescheduled", now);
+}
+
+/** Drops a reschedule, and returns whether there was one. A one-off whose time has been passed does not run again. */
+export function reset(task: TaskState, now: number): boolean {
+  if (task.override === null) return false;
+  const plan = planFor(task.defined);
+  const moved = !sameTiming(planOf(task), plan);
+  task.override = null;
+  changePlan(task, plan, { always: plan.kind === "trigger", delay: undefined }, now);
+  if (plan.oneOff && moved && task.lastStart !== -Infinity && task.slot <= now) task.slot = Infinity;
+  return true;
+}

@@ -1,0 +1,51 @@
+import { type Details, recordOf } from "../tasks/record.ts";
+import type { Retry } from "../tasks/spec.ts";
+import { isScheduled, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
+import { skipOverlapped } from "./overlap.ts";
+import { addRecord, dropRun, removeRun } from "./runs.ts";
+
+/** How an attempt went. */
+export interface Outcome {
+  readonly status: "succeeded" | "failed" | "timedOut" | "cancelled";
+  readonly retryable: boolean;
+  readonly details: Details | undefined;
+}
+
+/** The run whose attempt has this token, unless it has been taken from that attempt. This is the fence. */
+export function heldRun(task: TaskState, token: number): LiveRun | undefined {
+  for (const run of task.runs) if (run.token === token && run.node !== null) return run;
+  return undefined;
+}
+
+/** Records the attempt, once, and decides whether another follows. After a timeout, this comes before `release`. */
+export function conclude(task: TaskState, run: LiveRun, outcome: Outcome, now: number): void {
+  if (run.sequel !== null) return;
+  const { retry, recover = true } = planOf(task).spec;
+  if (run.dropped !== null) run.sequel = "none";
+  else if (outcome.retryable && run.failures < (retry?.count ?? 0)) run.sequel = "retry";
+  else run.sequel = outcome.details?.reason === "stopped" && recover ? "handOver" : "none";
+
+  const record = recordOf(task.name, run, outcome.status, now, outcome.details);
+  record.willRetry = run.sequel !== "none";
+  addRecord(task, record);
+  // A stored task whose last run failed keeps its data for a rerun.
+  if (task.handler !== null) task.keep = outcome.status !== "succeeded";
+}
+
+/** The handler has returned or been abandoned: the run ends, or waits for its next attempt. */
+export function release(task: TaskState, run: LiveRun, now: number): void {
+  skipOverlapped(task, run, now);
+  const { sequel } = run;
+  run.node = null;
+  run.sequel = null;
+  if (isScheduled(run)) task.lastEnd = now;
+
+  if (sequel === "none") removeRun(task, run);
+  else if (run.dropped !== null) dropRun(task, run, { reason: run.dropped }, now);
+  else run.dueAt = sequel === "retry" ? now + retryDelay(planOf(task).spec.retry, run.failures++) : now;
+}
+
+function retryDelay(retry: Retry | undefined, retriesSoFar: number): number {
+  const { delay = 1000, factor = 2, maxDelay = Math.max(delay, 3_600_000) } = retry ?? {};
+  return delay === 0 ? 0 : Math.round(Math.min(delay * factor ** retriesSoFar, maxDelay));
+}

@@ -1,0 +1,82 @@
+import type { RunReason } from "../tasks/run.ts";
+import { type Inquiry, isPaused, planOf, type TaskState } from "../tasks/state.ts";
+import { askAt, moveTo } from "./cursor.ts";
+import { GRACE } from "./misfire.ts";
+import { recordSkip } from "./runs.ts";
+
+/** How long a custom trigger has to answer. */
+export const ANSWER_LIMIT = 30_000;
+
+const LONGEST_BACK_OFF = 60_000;
+
+/** Marks the trigger as being asked, if that is due. If the answer never comes, it falls due again. */
+export function takeQuestion(task: TaskState, now: number): boolean {
+  const { inquiry } = task;
+  if (inquiry === null || inquiry.askAt > now || isPaused(task)) return false;
+  inquiry.askAt = now + 2 * ANSWER_LIMIT;
+  inquiry.asking = true;
+  inquiry.round++;
+  return true;
+}
+
+/** The node that was asking has stopped. */
+export function withdrawQuestion(inquiry: Inquiry, now: number): void {
+  inquiry.askAt = now;
+  inquiry.asking = false;
+}
+
+/** A trigger tells one slot at a time. When that one is overdue, it is asked for those after it, to find the latest. */
+export function reconsiderOverdue(task: TaskState, now: number): boolean {
+  const { inquiry, slot } = task;
+  if (inquiry === null || planOf(task).misfire === "all" || now - inquiry.answeredAt <= GRACE) return false;
+  task.slot = Infinity;
+  askAt(task, now);
+  inquiry.overdue = slot;
+  return true;
+}
+
+/** The trigger is asked for slot after slot until its answer is this late, since earlier ones may be skipped. */
+export function horizonOf(task: TaskState, inquiry: Inquiry, firstAnswer: number, now: number): number {
+  const { misfire, overlap, jitter } = planOf(task);
+  const overdue = misfire !== "all" && now - firstAnswer - jitter > GRACE;
+  return Math.max(inquiry.notBefore, overlap === "skip" ? task.lastEnd : -Infinity, overdue ? now : -Infinity);
+}
+
+/** Takes the trigger's answers, in rising order, and makes the first that is not to be skipped the next slot. */
+export function acceptAnswers(task: TaskState, inquiry: Inquiry, answers: readonly number[], now: number): void {
+  const { spec, misfire, overlap, endAt } = planOf(task);
+  const reasonToSkip = (slot: number, following: number): RunReason | undefined => {
+    if (slot < inquiry.notBefore) return "paused";
+    if (overlap === "skip" && slot > task.lastStart && slot < task.lastEnd) return "overlap";
+    return misfire !== "all" && following <= Math.min(now, endAt) ? "misfire" : undefined;
+  };
+
+  // A slot that fell due while the trigger was being asked again stands.
+  if (task.slot > now) {
+    const begun = task.lastSlot !== -Infinity;
+    let index = 0;
+    for (; index < answers.length - 1; index++) {
+      const slot = answers[index] as number;
+      const reason = reasonToSkip(slot, answers[index + 1] as number);
+      if (reason === undefined) break;
+      if (begun || reason !== "paused") recordSkip(task, slot, 1, reason, now);
+      task.lastSlot = slot;
+    }
+    moveTo(task, Math.max(answers[index] as number, inquiry.notBefore));
+  }
+  inquiry.failures = 0;
+  inquiry.answeredAt = now;
+  askAt(task, task.slot === Infinity ? Infinity : now + (spec.refreshEvery ?? Infinity));
+}
+
+/** The trigger failed. A slot that it gave earlier stands. Returns the wait before it is asked again. */
+export function backOff(task: TaskState, inquiry: Inquiry, now: number): number {
+  const wait = Math.min(1000 * 2 ** inquiry.failures++, LONGEST_BACK_OFF);
+  const { overdue } = inquiry;
+  askAt(task, now + wait);
+  if (overdue !== Infinity) {
+    task.slot = overdue;
+    inquiry.answeredAt = now;
+  }
+  return wait;
+}

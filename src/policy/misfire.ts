@@ -1,0 +1,36 @@
+import { planOf, type TaskState } from "../tasks/state.ts";
+import { pass, skipBacklog, skipThrough, startOf } from "./cursor.ts";
+
+/** How late a run may start under `misfire: "skip"`. */
+export const GRACE = 5000;
+
+const MOST_CATCH_UP = 1000;
+
+/** Moves the slots that were due by `dueBy` into the backlog, and skips those that `misfire` gives up on. */
+export function collectDue(task: TaskState, dueBy: number, now: number): void {
+  const { slots, endAt, misfire } = planOf(task);
+  const start = startOf(task, task.slot);
+  if (start > dueBy) return;
+
+  // Jitter is not lateness: the time that the slot was held back does not count.
+  const latest = slots.latest(task.slot, Math.min(dueBy - (start - task.slot), endAt));
+  const room = misfire === "all" ? MOST_CATCH_UP : 1;
+  const kept = [latest];
+  let oldest = latest;
+  while (kept.length < room && oldest > task.slot) {
+    oldest = slots.latest(task.slot, oldest - 1);
+    kept.push(oldest);
+  }
+
+  skipBacklog(task, task.backlog.length + kept.length - room, "misfire", now);
+  skipThrough(task, oldest - 1, "misfire", now);
+  task.backlog = [...task.backlog, ...kept.reverse()];
+  pass(task, latest);
+}
+
+/** Under `misfire: "skip"`, gives up on the slots of the backlog that are past their grace. */
+export function skipOverdue(task: TaskState, now: number): void {
+  if (planOf(task).misfire !== "skip") return;
+  const overdue = task.backlog.filter((slot) => now - startOf(task, slot) > GRACE);
+  skipBacklog(task, overdue.length, "misfire", now);
+}

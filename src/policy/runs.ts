@@ -1,0 +1,70 @@
+import { type Details, recordOf, type StoredRecord } from "../tasks/record.ts";
+import type { RunReason } from "../tasks/run.ts";
+import { isRunning, type LiveRun, NONE, type TaskState } from "../tasks/state.ts";
+
+/** A run of the task that is due at `slot`, and is not yet among its live runs. */
+export function newRun(task: TaskState, slot: number, origin: LiveRun["origin"], data?: string): LiveRun {
+  return {
+    uid: task.uid,
+    seq: ++task.seq,
+    slot,
+    origin,
+    data,
+    attempt: 0,
+    failures: 0,
+    dueAt: slot,
+    node: null,
+    token: 0,
+    startedAt: -Infinity,
+    sequel: null,
+    dropped: null,
+    interrupt: false,
+  };
+}
+
+export function addRun(task: TaskState, run: LiveRun): void {
+  task.runs = task.runs.length === 0 ? [run] : [...task.runs, run];
+}
+
+export function removeRun(task: TaskState, run: LiveRun): void {
+  task.runs = task.runs.length === 1 ? NONE : task.runs.filter((other) => other !== run);
+}
+
+export function addRecord(task: TaskState, record: StoredRecord): void {
+  task.records = task.records.length === 0 ? [record] : [...task.records, record];
+}
+
+/** Records `count` slots from `slot` as skipped, in one record with those that were skipped just before. */
+export function recordSkip(task: TaskState, slot: number, count: number, reason: RunReason, now: number): void {
+  if (count === 0) return;
+  const previous = task.records.at(-1);
+  if (previous?.status === "skipped" && !previous.manual && previous.details?.reason === reason) {
+    previous.count += count;
+    return;
+  }
+  const record = recordOf(task.name, newRun(task, slot, "slot"), "skipped", now, { reason });
+  record.count = count;
+  addRecord(task, record);
+}
+
+/** Ends a run that is between attempts. */
+export function dropRun(task: TaskState, run: LiveRun, details: Details, now: number): void {
+  removeRun(task, run);
+  addRecord(task, recordOf(task.name, run, "cancelled", now, details));
+}
+
+/** Lets none of the runs start a further attempt. With `interrupt`, those that are running are aborted too. */
+export function dropRuns(
+  task: TaskState,
+  runs: readonly LiveRun[],
+  reason: RunReason,
+  interrupt: boolean,
+  now: number,
+): void {
+  for (const run of runs) {
+    if (isRunning(run)) {
+      run.dropped = reason;
+      run.interrupt ||= interrupt;
+    } else dropRun(task, run, { reason }, now);
+  }
+}

@@ -1,0 +1,133 @@
+import { types } from "node:util";
+import { inEmptyContext } from "../async/context.ts";
+import { deferred } from "../async/deferred.ts";
+import { ANSWER_LIMIT, acceptAnswers, backOff, horizonOf, takeQuestion, withdrawQuestion } from "../policy/inquiry.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import type { Inquiry, TaskState } from "../tasks/state.ts";
+import { Alarm } from "../time/alarms.ts";
+import { formatDuration } from "../time/duration.ts";
+import { dateOrNull } from "../time/instant.ts";
+import type { TriggerFunction } from "../triggers/trigger.ts";
+import { show } from "../validation/options.ts";
+import type { Parts } from "./parts.ts";
+
+/** Bounds the search through the slots that went by. */
+const MOST_ANSWERS = 100_000;
+
+interface Question {
+  readonly round: number;
+  readonly done: Promise<void>;
+  readonly giveUp: () => void;
+}
+
+/** Asks custom triggers for their next slots. No task is held, and no place in the pool, while a trigger thinks. */
+export class Asker {
+  readonly #parts: Parts;
+  readonly #questions = new Map<string, Question>();
+  #active = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  start(): void {
+    this.#active = true;
+  }
+
+  /** The questions that are open are left to be asked again. */
+  async stop(): Promise<void> {
+    this.#active = false;
+    const open = [...this.#questions.values()];
+    for (const question of open) question.giveUp();
+    await Promise.all(open.map((question) => question.done));
+  }
+
+  /** Asks the trigger of a task that has been marked for it. */
+  review(task: TaskState): void {
+    const { inquiry, name } = task;
+    if (!inquiry?.asking || this.#questions.get(name)?.round === inquiry.round) return;
+    const trigger = this.#triggerOf(task);
+    if (trigger === undefined) return;
+
+    this.#questions.get(name)?.giveUp();
+    const answers = deferred<number[] | undefined>();
+    const done = this.#record(name, inquiry.round, answers.promise).finally(() => {
+      if (this.#questions.get(name)?.done === done) this.#questions.delete(name);
+    });
+    this.#questions.set(name, { round: inquiry.round, done, giveUp: () => answers.resolve(undefined) });
+    if (this.#active)
+      gather(trigger, { ...task }, { ...inquiry }, this.#parts.timeline.now()).then(answers.resolve, answers.reject);
+    else answers.resolve(undefined);
+    this.#parts.reporter.watch(done, "A trigger's answer could not be recorded");
+    this.#parts.clock.track?.(done);
+  }
+
+  /** Settles when the trigger has answered, if it is being asked or is due to be. */
+  async answered(task: TaskState): Promise<void> {
+    const { ledger, timeline } = this.#parts;
+    const due = (task.inquiry?.askAt ?? Infinity) <= timeline.now();
+    if (due && this.#active && this.#triggerOf(task) !== undefined) await ledger.edit(task.name, takeQuestion);
+    await this.#questions.get(task.name)?.done;
+  }
+
+  #triggerOf(task: TaskState): TriggerFunction | undefined {
+    const code = this.#parts.codes.of(task);
+    return code?.otherTrigger ?? code?.trigger;
+  }
+
+  async #record(name: string, round: number, answers: Promise<number[] | undefined>): Promise<void> {
+    const { alarms, clock, ledger, reporter } = this.#parts;
+    const edit = <T>(change: (task: TaskState, inquiry: Inquiry, now: number) => T) =>
+      ledger.edit(name, (task, now) => (task.inquiry?.round === round ? change(task, task.inquiry, now) : undefined));
+    const tooLate = deferred<never>();
+    const limit = new Alarm(() =>
+      tooLate.reject(new Error(`It did not answer within ${formatDuration(ANSWER_LIMIT)}.`)),
+    );
+    alarms.set(limit, clock.monotonic() + ANSWER_LIMIT);
+
+    const [outcome] = await Promise.allSettled([Promise.race([answers, tooLate.promise])]);
+    alarms.set(limit, Infinity);
+    if (outcome.status === "fulfilled") {
+      const slots = outcome.value;
+      await edit((task, inquiry, now) => {
+        if (slots === undefined) withdrawQuestion(inquiry, now);
+        else acceptAnswers(task, inquiry, slots, now);
+      });
+      return;
+    }
+    const wait = await edit(backOff);
+    reporter.emit("triggerFailed", { task: name, error: outcome.reason });
+    const sequel = wait === undefined ? "" : `, and is asked again in ${formatDuration(wait)}`;
+    reporter.error(`${ownerOf(name)}: its trigger failed${sequel}`, outcome.reason);
+  }
+}
+
+/** The trigger's next slot and, if that may be skipped, the ones after it. `Infinity` is the end of the schedule. */
+async function gather(trigger: TriggerFunction, task: TaskState, inquiry: Inquiry, now: number): Promise<number[]> {
+  const ask = async (lastSlot: number): Promise<number> => {
+    const answer: unknown = await inEmptyContext(trigger, {
+      // A schedule that starts later is asked as of then, and may start on that very instant.
+      now: new Date(inquiry.notBefore > now ? inquiry.notBefore - 1 : now),
+      lastScheduledExecution: dateOrNull(lastSlot),
+      lastActualExecution: dateOrNull(task.lastStart),
+      lastCompletion: dateOrNull(task.lastEnd),
+    });
+    if (answer === null) return Infinity;
+    if (types.isDate(answer) && !Number.isNaN(answer.getTime())) return answer.getTime();
+    throw new TypeError(`It must give a Date, or null to end the schedule; got ${show(answer)}.`);
+  };
+
+  let last = inquiry.overdue === Infinity ? await ask(task.lastSlot) : inquiry.overdue;
+  if (last <= task.lastSlot) {
+    throw new RangeError(`It gave ${show(new Date(last))}, which is not after the last slot; null ends a schedule.`);
+  }
+  const answers = [last];
+  const horizon = horizonOf(task, inquiry, last, now);
+  while (last < horizon && answers.length < MOST_ANSWERS) {
+    const following = await ask(last);
+    if (following <= last) break;
+    answers.push(following);
+    last = following;
+  }
+  return answers;
+}

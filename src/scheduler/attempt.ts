@@ -1,0 +1,136 @@
+import { format } from "node:util";
+import type { Outcome } from "../policy/end.ts";
+import { replaceAt } from "../policy/overlap.ts";
+import { decode } from "../tasks/data.ts";
+import type { Plan } from "../tasks/plan.ts";
+import { publicRecord, recordOf, runId } from "../tasks/record.ts";
+import type { LogLevel, Run, RunLog, RunRecord } from "../tasks/run.ts";
+import { type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
+import type { Code } from "./codes.ts";
+import type { Reporter } from "./reporter.ts";
+import { LogBuffer } from "./run-log.ts";
+
+/** One call of a handler. Whatever only some handlers need is made when it is first asked for. */
+export class Attempt {
+  readonly name: string;
+  readonly run: LiveRun;
+  readonly token: number;
+  readonly plan: Plan;
+  readonly code: Code;
+  /** JSON. */
+  readonly data: string | undefined;
+  readonly reporter: Reporter;
+  /** On the monotonic clock. */
+  readonly started: number;
+  /** What the handler is given. */
+  readonly view: Run;
+  /** The task as it was claimed, until that has been saved. */
+  claimed: TaskState | undefined;
+  /** Set by an abort, which decides how the attempt went whatever the handler does next. */
+  verdict: { readonly outcome: Outcome; readonly error: Error; readonly at: number } | undefined = undefined;
+  /** When it is to make way for the next slot. */
+  replaceAt: number;
+  ended = false;
+  log: LogBuffer | undefined = undefined;
+  #controller: AbortController | undefined = undefined;
+
+  constructor(task: TaskState, run: LiveRun, code: Code, reporter: Reporter, started: number) {
+    this.name = task.name;
+    this.run = run;
+    this.token = run.token;
+    this.plan = planOf(task);
+    this.code = code;
+    this.data = run.data ?? task.data;
+    this.reporter = reporter;
+    this.started = started;
+    this.claimed = task;
+    this.replaceAt = replaceAt(task);
+    this.view = new RunView(this);
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.verdict !== undefined) this.#controller.abort(this.verdict.error);
+    return this.#controller.signal;
+  }
+
+  /** Tells the handler of the verdict. */
+  abortSignal(): void {
+    this.#controller?.abort(this.verdict?.error);
+  }
+
+  writeLog(level: LogLevel, message: string): void {
+    this.log ??= new LogBuffer();
+    this.log.write(level === "info" ? message : `${level}: ${message}`);
+    this.reporter.emit("logged", { id: this.view.id, task: this.name, level, message });
+    this.reporter.log(level, `[${this.name}] ${message}`);
+  }
+
+  toRecord(): RunRecord {
+    return publicRecord(recordOf(this.name, this.run, "running", Infinity, { log: this.log?.toString() }));
+  }
+}
+
+const WHOLE: Run["shard"] = Object.freeze({ index: 0, total: 1, parameter: undefined });
+
+class RunView implements Run {
+  readonly task: string;
+  readonly attempt: number;
+  readonly #of: Attempt;
+  #data: unknown = undefined;
+  #log: RunLog | undefined = undefined;
+
+  constructor(attempt: Attempt) {
+    this.task = attempt.name;
+    this.attempt = attempt.run.attempt;
+    this.#of = attempt;
+  }
+
+  get id(): string {
+    return runId(this.#of.run);
+  }
+
+  get scheduledAt(): Date {
+    return new Date(this.#of.run.slot);
+  }
+
+  get signal(): AbortSignal {
+    return this.#of.signal;
+  }
+
+  get data(): unknown {
+    this.#data ??= decode(this.#of.data);
+    return this.#data;
+  }
+
+  get shard(): Run["shard"] {
+    return WHOLE;
+  }
+
+  get fencingToken(): number {
+    return this.#of.token;
+  }
+
+  get log(): RunLog {
+    const at =
+      (level: LogLevel) =>
+      (...parts: unknown[]): void =>
+        this.#of.writeLog(level, format(...parts));
+    this.#log ??= Object.assign(at("info"), {
+      debug: at("debug"),
+      info: at("info"),
+      warn: at("warn"),
+      error: at("error"),
+    });
+    return this.#log;
+  }
+
+  toJSON(): object {
+    const { id, task, scheduledAt, attempt, data, shard, fencingToken } = this;
+    return { id, task, scheduledAt, attempt, data, shard, fencingToken };
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): object {
+    return this.toJSON();
+  }
+}

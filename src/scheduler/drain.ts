@@ -1,0 +1,73 @@
+import { type Deferred, deferred } from "../async/deferred.ts";
+import { Alarm } from "../time/alarms.ts";
+import type { Engine } from "./engine.ts";
+
+/** One `stop()`, from the last claim to the last record. Further calls join it. */
+export class Drain {
+  readonly #engine: Engine;
+  readonly #deadline = new Alarm(() => this.#abortAll());
+  readonly #empty: Deferred<void> = deferred();
+  /** Resolves when only the handlers that are waiting for `stop()` are left. */
+  readonly #othersEnded: Deferred<void> = deferred();
+  #waitingHandlers = 0;
+  #deadlineAt = Infinity;
+  #grace = 0;
+  #cancelGrace: (() => void) | undefined;
+  readonly done: Promise<void>;
+
+  constructor(engine: Engine, onDone: () => void) {
+    this.#engine = engine;
+    this.done = this.#drain(onDone);
+  }
+
+  /** A handler cannot wait for its own end, so it is let go when the other runs have ended. */
+  join(timeout: number, fromHandler: boolean): Promise<void> {
+    const deadlineAt = this.#engine.clock.monotonic() + timeout;
+    if (deadlineAt < this.#deadlineAt) {
+      this.#deadlineAt = deadlineAt;
+      this.#grace = Math.min(Math.max(timeout, 250), 1000);
+      this.#engine.alarms.set(this.#deadline, deadlineAt);
+    }
+    if (!fromHandler) return this.done;
+    this.#waitingHandlers++;
+    queueMicrotask(() => this.#check());
+    return this.#othersEnded.promise;
+  }
+
+  async #drain(onDone: () => void): Promise<void> {
+    const engine = this.#engine;
+    engine.alarms.turnOn(true);
+    await Promise.allSettled([engine.dispatcher.stop(), engine.asker.stop()]);
+    engine.onFreed = () => this.#check();
+    this.#check();
+    await this.#empty.promise;
+
+    engine.onFreed = undefined;
+    this.#cancelGrace?.();
+    engine.alarms.set(this.#deadline, Infinity);
+    this.#deadlineAt = -Infinity;
+    await engine.ledger.flushed();
+    engine.alarms.turnOff();
+    engine.blocking.stop();
+    engine.results.breakOff();
+    onDone();
+  }
+
+  #check(): void {
+    const left = this.#engine.runner.attempts.size;
+    if (left <= this.#waitingHandlers) this.#othersEnded.resolve();
+    if (left === 0) this.#empty.resolve();
+  }
+
+  #abortAll(): void {
+    const { runner } = this.#engine;
+    this.#deadlineAt = -Infinity;
+    for (const attempt of runner.attempts.values()) runner.interrupt(attempt, "stopped");
+
+    // Cleaning up takes real time, whatever the scheduler's clock says.
+    const grace = setTimeout(() => {
+      for (const attempt of runner.attempts.values()) runner.abandon(attempt);
+    }, this.#grace);
+    this.#cancelGrace = () => clearTimeout(grace);
+  }
+}

@@ -1,0 +1,96 @@
+import type { EventEmitter } from "node:events";
+import { after } from "../async/maybe.ts";
+import { followStep } from "../policy/commands.ts";
+import type { Store } from "../stores/store.ts";
+import type { StoredRecord } from "../tasks/record.ts";
+import { isFinished, type TaskState } from "../tasks/state.ts";
+import { Alarms } from "../time/alarms.ts";
+import type { Clock } from "../time/clock.ts";
+import { Timeline } from "../time/timeline.ts";
+import { Asker } from "./asker.ts";
+import { BlockingWatch } from "./blocking.ts";
+import { Codes } from "./codes.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { Ledger } from "./ledger.ts";
+import type { Settings } from "./options.ts";
+import type { Parts } from "./parts.ts";
+import { Reporter } from "./reporter.ts";
+import { Results } from "./results.ts";
+import { Runner } from "./runner.ts";
+import { Watchdog } from "./watchdog.ts";
+
+/** Builds the services of one scheduler, and passes news between them. */
+export class Engine implements Parts {
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly timeline: Timeline;
+  readonly alarms: Alarms;
+  readonly ledger: Ledger;
+  readonly codes: Codes = new Codes();
+  readonly results: Results = new Results();
+  readonly reporter: Reporter;
+  readonly runner: Runner;
+  readonly dispatcher: Dispatcher;
+  readonly asker: Asker;
+  readonly blocking: BlockingWatch;
+  readonly #watchdog: Watchdog;
+  /** Called whenever an attempt leaves the pool. */
+  onFreed: (() => void) | undefined;
+
+  constructor(emitter: EventEmitter, settings: Settings) {
+    this.settings = settings;
+    this.store = settings.store;
+    this.clock = settings.clock;
+    this.reporter = new Reporter(emitter, settings);
+    this.timeline = new Timeline(this.clock, (step) => this.#stepped(step));
+    this.alarms = new Alarms(this.clock, () => this.timeline.sync());
+    this.ledger = new Ledger(this.store, this.timeline, {
+      node: settings.node,
+      holds: (token) => this.runner.find(token) !== undefined,
+      saved: (task, records) => this.#saved(task, records),
+    });
+    this.runner = new Runner(this, {
+      returned: (attempt, duration) => this.blocking.returned(attempt, duration),
+      pending: (attempt) => {
+        this.#watchdog.watch(attempt);
+        this.blocking.start();
+      },
+      aborted: (attempt) => this.#watchdog.reset(attempt),
+      ended: (attempt, at) => {
+        this.#watchdog.forget(attempt);
+        this.blocking.check(at, attempt);
+      },
+      freed: () => {
+        this.dispatcher.roomFreed();
+        this.onFreed?.();
+      },
+    });
+    this.#watchdog = new Watchdog(this, this.runner);
+    this.dispatcher = new Dispatcher(this, this.runner);
+    this.asker = new Asker(this);
+    this.blocking = new BlockingWatch(this, () => this.runner.attempts.values());
+    this.store.attach({ pruned: (name) => this.codes.tasks.delete(name) });
+  }
+
+  #saved(task: TaskState, records: readonly StoredRecord[]): void {
+    this.dispatcher.wakeBy(task.dueAt);
+    const code = task.handler === null ? this.codes.of(task) : undefined;
+    if (code !== undefined) code.finished = isFinished(task);
+    this.results.review(task, records);
+    this.#watchdog.review(task);
+    this.asker.review(task);
+    for (const record of records) this.reporter.recorded(record);
+  }
+
+  #stepped(step: number): void {
+    const followed = after(this.store.list({ limit: Infinity }), (tasks) =>
+      this.ledger.editEach(
+        tasks.map((task) => task.name),
+        (task) => followStep(task, step),
+      ),
+    );
+    this.reporter.watch(followed, "The tasks could not follow a step of the clock");
+    this.dispatcher.wake();
+  }
+}

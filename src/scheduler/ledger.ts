@@ -1,0 +1,186 @@
+import { Batcher } from "../async/batcher.ts";
+import { after, type MaybePromise } from "../async/maybe.ts";
+import { begin, handBack } from "../policy/begin.ts";
+import { settle } from "../policy/settle.ts";
+import type { Store, TaskQuery } from "../stores/store.ts";
+import type { StoredRecord } from "../tasks/record.ts";
+import { absentTask, NONE, type TaskState } from "../tasks/state.ts";
+import type { Timeline } from "../time/timeline.ts";
+
+/** Changes a task in place. It is called again, on a fresh copy, if somebody else saved the task first. */
+export type Change<T> = (task: TaskState, now: number) => T;
+
+export interface LedgerHost {
+  readonly node: string;
+  /** Whether this node has started the attempt with this token. */
+  holds(token: number): boolean;
+  saved(task: TaskState, records: readonly StoredRecord[]): void;
+}
+
+interface Edit {
+  readonly name: string;
+  readonly change: Change<unknown>;
+  result: unknown;
+  threw: boolean;
+}
+
+interface Save {
+  readonly task: TaskState;
+  readonly redo: Change<void> | undefined;
+}
+
+/** Reads and changes the store's tasks for one node. Edits take effect in the order in which they were asked for. */
+export class Ledger {
+  readonly #store: Store;
+  readonly #timeline: Timeline;
+  readonly #host: LedgerHost;
+  readonly #edits = new Batcher<Edit>((edits) => this.#apply(edits));
+  readonly #saves = new Batcher<Save>((saves) => this.#saveClaimed(saves));
+  /** The edits that the store has not yet confirmed. */
+  readonly #unconfirmed = new Set<readonly Edit[]>();
+  #edited: Set<string> | undefined;
+
+  constructor(store: Store, timeline: Timeline, host: LedgerHost) {
+    this.#store = store;
+    this.#timeline = timeline;
+    this.#host = host;
+  }
+
+  edit<T>(name: string, change: Change<T>): MaybePromise<T> {
+    return after(this.editEach([name], change), (results) => results[0] as T);
+  }
+
+  /** A change that throws must do so before it has changed anything. The first such error is thrown here. */
+  editEach<T>(names: readonly string[], change: (task: TaskState, now: number, index: number) => T): MaybePromise<T[]> {
+    const edits = names.map(
+      (name, index): Edit => ({
+        name,
+        change: (task, now) => change(task, now, index),
+        result: undefined,
+        threw: false,
+      }),
+    );
+    const results = (): T[] =>
+      edits.map(({ result, threw }) => {
+        if (threw) throw result;
+        return result as T;
+      });
+    const done = this.#edits.add(edits);
+    if (done === undefined) return results();
+    this.#unconfirmed.add(edits);
+    for (const name of names) this.#edited?.add(name);
+    return done.finally(() => this.#unconfirmed.delete(edits)).then(results);
+  }
+
+  /** Saves a task that this node claimed and changed. If it was edited meanwhile, `redo` is applied to what is there. */
+  save(task: TaskState, now: number, redo?: Change<void>): MaybePromise<void> {
+    settle(task, now);
+    return this.#saves.add([{ task, redo }]);
+  }
+
+  /** Gives claimed tasks back unrun, which every edit does in passing. */
+  giveBack(names: readonly string[]): MaybePromise<unknown> {
+    return this.editEach(names, () => {});
+  }
+
+  /** Waits for a claim's reply, and tells which tasks this node edited meanwhile: what the reply says of those is stale. */
+  async editedDuring<T>(reply: Promise<T>): Promise<{ reply: T; edited: ReadonlySet<string> }> {
+    const edited = new Set([...this.#unconfirmed].flatMap((edits) => edits.map((edit) => edit.name)));
+    this.#edited = edited;
+    return { reply: await reply, edited };
+  }
+
+  /** Ends what `editedDuring` began. */
+  forgetEdited(): void {
+    this.#edited = undefined;
+  }
+
+  /** Settles when all that has been asked of it so far is in the store. */
+  flushed(): MaybePromise<unknown> {
+    const pending = [this.#saves.pending, this.#edits.pending];
+    return pending.some(Boolean) ? Promise.allSettled(pending) : undefined;
+  }
+
+  /** The tasks as they are after this node's changes so far. They are not to be changed. */
+  peek(names: readonly string[]): MaybePromise<TaskState[]> {
+    const loaded = after(this.flushed(), () => this.#store.load(names));
+    return after(loaded, (tasks) => names.map((name, index) => this.#current(tasks[index] ?? absentTask(name))));
+  }
+
+  list(query: TaskQuery): MaybePromise<TaskState[]> {
+    const listed = after(this.flushed(), () => this.#store.list(query));
+    return after(listed, (tasks) => tasks.map((task) => this.#current(task)));
+  }
+
+  /** Spells out the attempt that a claim stands for, unless the claim is this node's and it has started none. */
+  #current(task: TaskState): TaskState {
+    if (task.claimedBy !== this.#host.node || this.#host.holds(task.token)) begin(task);
+    return task;
+  }
+
+  #apply(edits: Edit[]): MaybePromise<void> {
+    return after(this.#store.load(edits.map((edit) => edit.name)), (loaded) => {
+      const now = this.#timeline.now();
+      const tasks = new Map<string, TaskState>();
+      edits.forEach((edit, index) => {
+        const task = tasks.get(edit.name) ?? this.#dropUnstarted(loaded[index] ?? absentTask(edit.name), now);
+        tasks.set(edit.name, task);
+        try {
+          edit.result = edit.change(task, now);
+          edit.threw = false;
+        } catch (error) {
+          edit.result = error;
+          edit.threw = true;
+        }
+        settle(task, now);
+      });
+      const changed = [...tasks.values()].filter((task) => task.version > 0 || task.standing !== "gone");
+      return after(this.#write(changed), (refused) => {
+        if (refused.length === 0) return;
+        const names = new Set(refused.map((task) => task.name));
+        return this.#apply(edits.filter((edit) => names.has(edit.name)));
+      });
+    });
+  }
+
+  /** Lets go of what the store says this node holds, and it has not started. */
+  #dropUnstarted(task: TaskState, now: number): TaskState {
+    this.#current(task).claimedBy = null;
+    for (const run of task.runs) {
+      if (run.node === this.#host.node && !this.#host.holds(run.token)) handBack(task, run, now);
+    }
+    return task;
+  }
+
+  #saveClaimed(saves: Save[]): MaybePromise<void> {
+    return after(this.#write(saves.map((save) => save.task)), (refused) => {
+      if (refused.length === 0) return;
+      const stale = new Set(refused);
+      const again = saves.filter((save) => stale.has(save.task) && save.redo !== undefined);
+      const names = again.map((save) => save.task.name);
+      return after(
+        this.editEach(names, (task, now, index) => again[index]?.redo?.(task, now)),
+        () => {},
+      );
+    });
+  }
+
+  #write(tasks: readonly TaskState[]): MaybePromise<readonly TaskState[]> {
+    for (const task of tasks) for (const record of task.records) record.node ||= this.#host.node;
+    return after(this.#store.save(tasks), (refused) => {
+      const stale = refused.length > 0 ? new Set(refused) : undefined;
+      // All records are taken off first, because a listener that hears of one task may edit another.
+      const records = tasks.map(takeRecords);
+      tasks.forEach((task, index) => {
+        if (!stale?.has(task)) this.#host.saved(task, records[index] as StoredRecord[]);
+      });
+      return refused;
+    });
+  }
+}
+
+function takeRecords(task: TaskState): readonly StoredRecord[] {
+  const { records } = task;
+  task.records = NONE;
+  return records;
+}

@@ -1,0 +1,69 @@
+import { hostname } from "node:os";
+import { MemoryStore } from "../stores/memory/memory-store.ts";
+import type { Store } from "../stores/store.ts";
+import { nameRule } from "../tasks/rules.ts";
+import type { Run } from "../tasks/run.ts";
+import { readZone } from "../tasks/spec.ts";
+import { defaultLogger, type Logger } from "../telemetry/logger.ts";
+import { type Clock, systemClock } from "../time/clock.ts";
+import { type Rules, readOptions } from "../validation/options.ts";
+import * as is from "../validation/rules.ts";
+
+export type ErrorHandler = (error: unknown, run: Run) => unknown;
+
+export interface SchedulerOptions {
+  /** Where tasks and history are kept. Default: in memory. */
+  store?: Store;
+  /** The most runs at once on this node. Default: 1,000. */
+  poolSize?: number;
+  /** The IANA zone of cron tasks that name none. Default: the host's. */
+  zone?: string;
+  /** Is given each failed or timed-out attempt, which is then not logged. */
+  errorHandler?: ErrorHandler;
+  /** Default: warnings and failures go to stderr. */
+  logger?: Logger;
+  clock?: Clock;
+  /** `id` names this node in the history. Default: the host's name and the process id. */
+  node?: { id?: string };
+  /** Lets the process exit while the scheduler is started. Default: false. */
+  daemon?: boolean;
+}
+
+export interface Settings {
+  readonly store: Store;
+  readonly poolSize: number;
+  readonly zone: string | undefined;
+  readonly errorHandler: ErrorHandler | undefined;
+  readonly logger: Logger;
+  readonly clock: Clock;
+  readonly node: string;
+  readonly daemon: boolean;
+}
+
+const OWNER = "TaskScheduler";
+
+const rules: Rules<SchedulerOptions> = {
+  store: is.withMethods("a store", "attach", "claim", "save"),
+  poolSize: is.integer(1),
+  zone: is.text,
+  errorHandler: is.callback(),
+  logger: is.withMethods("an object with debug, info, warn and error methods", "debug", "info", "warn", "error"),
+  clock: is.withMethods("a clock, such as a ManualClock", "now", "monotonic", "setTimer"),
+  node: is.satisfying("{ id }", (value) => typeof value === "object"),
+  daemon: is.boolean,
+};
+
+export function readSettings(given: SchedulerOptions): Settings {
+  const options = readOptions(OWNER, rules, given);
+  const { id } = readOptions<{ id: string }>(`${OWNER}, node`, { id: nameRule }, options.node ?? {});
+  return {
+    store: options.store ?? new MemoryStore(),
+    poolSize: options.poolSize ?? 1000,
+    zone: options.zone === undefined ? undefined : readZone(OWNER, options.zone),
+    errorHandler: options.errorHandler,
+    logger: options.logger ?? defaultLogger,
+    clock: options.clock ?? systemClock,
+    node: id ?? `${hostname()}:${process.pid}`,
+    daemon: options.daemon ?? false,
+  };
+}

@@ -1,0 +1,116 @@
+import { declaredTasks, hasTasks } from "../decorators/discover.ts";
+import { className } from "../decorators/site.ts";
+import { DuplicateTaskError } from "../tasks/errors.ts";
+import type { OtherTaskOptions, TaskOptions } from "../tasks/options.ts";
+import type { Handler } from "../tasks/run.ts";
+import type { Duration } from "../time/duration.ts";
+import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
+import { show } from "../validation/options.ts";
+import type { CodeTask, Definitions } from "./definitions.ts";
+import { join } from "./forms.ts";
+import type { ScheduledTask } from "./scheduled-task.ts";
+
+/** What `configureTasks` adds its tasks with. */
+export interface ScheduledTaskRegistrar {
+  addCronTask(handler: Handler, cron: string, options?: OtherTaskOptions): ScheduledTask;
+  addFixedRateTask(handler: Handler, period: Duration, options?: OtherTaskOptions): ScheduledTask;
+  addFixedDelayTask(handler: Handler, delay: Duration, options?: OtherTaskOptions): ScheduledTask;
+  addTriggerTask(handler: Handler, trigger: Trigger | TriggerFunction, options?: OtherTaskOptions): ScheduledTask;
+}
+
+/** A registered object that adds tasks of its own when the scheduler starts. */
+export interface SchedulingConfigurer {
+  configureTasks(registrar: ScheduledTaskRegistrar): unknown;
+}
+
+interface Registration {
+  readonly tasks: ScheduledTask[];
+  /** Its `configureTasks`, once that has been called, and unless it failed. */
+  configured: Promise<void> | undefined;
+}
+
+/** The objects that have been registered, and the tasks that came from each. */
+export class Registrations {
+  readonly #definitions: Definitions;
+  readonly #registered = new Map<object, Registration>();
+
+  constructor(definitions: Definitions) {
+    this.#definitions = definitions;
+  }
+
+  /** Adds all of the objects' tasks, or none. */
+  add(targets: readonly object[]): ScheduledTask[] {
+    const names = new Set<string>();
+    const fresh = targets
+      .filter((target) => !this.#registered.has(target))
+      .map((target) => ({ target, tasks: this.#read(target) }));
+    for (const { name } of fresh.flatMap(({ tasks }) => tasks)) {
+      if (names.has(name)) throw new DuplicateTaskError(name, "give one of them another name");
+      names.add(name);
+    }
+    for (const { target, tasks } of fresh) {
+      this.#registered.set(target, { tasks: tasks.map((task) => this.#definitions.add(task)), configured: undefined });
+    }
+    return this.tasksOf(targets);
+  }
+
+  tasksOf(targets: readonly object[]): ScheduledTask[] {
+    return targets.flatMap((target) => this.#registered.get(target)?.tasks ?? []);
+  }
+
+  async remove(target: object): Promise<void> {
+    const tasks = this.tasksOf([target]);
+    this.#registered.delete(target);
+    await Promise.all(tasks.map((task) => task.cancel()));
+  }
+
+  /** Has each object's `configureTasks` called once, in the order of registration. */
+  async configure(targets: Iterable<object> = this.#registered.keys()): Promise<void> {
+    for (const target of targets) {
+      const registration = this.#registered.get(target);
+      if (registration === undefined || !isConfigurer(target)) continue;
+      registration.configured ??= this.#configure(target, registration);
+      await registration.configured;
+    }
+  }
+
+  #read(target: object): CodeTask[] {
+    if (Object(target) !== target) throw new TypeError(`register takes an instance or a class; got ${show(target)}.`);
+    if (!hasTasks(target)) {
+      const hint = typeof target === "function" ? " For methods that are not static, register an instance." : "";
+      throw new TypeError(
+        `${className(target) || "The object"} has no @Scheduled method and no configureTasks.${hint}`,
+      );
+    }
+    return declaredTasks(target).map(({ name, options, handler }) =>
+      this.#definitions.read(handler, { ...options, name }),
+    );
+  }
+
+  async #configure(target: SchedulingConfigurer, registration: Registration): Promise<void> {
+    const { tasks } = registration;
+    const declared = tasks.length;
+    const add = (handler: Handler, schedule: TaskOptions, options?: OtherTaskOptions): ScheduledTask => {
+      const task = this.#definitions.add(this.#definitions.read(handler, join(schedule, options)));
+      tasks.push(task);
+      return task;
+    };
+    try {
+      await target.configureTasks({
+        addCronTask: (handler, cron, options) => add(handler, { cron }, options),
+        addFixedRateTask: (handler, fixedRate, options) => add(handler, { fixedRate }, options),
+        addFixedDelayTask: (handler, fixedDelay, options) => add(handler, { fixedDelay }, options),
+        addTriggerTask: (handler, trigger, options) => add(handler, { trigger }, options),
+      });
+    } catch (error) {
+      // The next `start()` calls it again, and it must not find its own tasks there.
+      await Promise.all(tasks.splice(declared).map((task) => task.cancel()));
+      registration.configured = undefined;
+      throw error;
+    }
+  }
+}
+
+function isConfigurer(target: object): target is SchedulingConfigurer {
+  return typeof (target as SchedulingConfigurer).configureTasks === "function";
+}

@@ -1,0 +1,120 @@
+import { type Deferred, deferred } from "../async/deferred.ts";
+import { decode } from "../tasks/data.ts";
+import { RunCancelledError, TimeoutError } from "../tasks/errors.ts";
+import { runId, type StoredRecord } from "../tasks/record.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import { isScheduled, planOf, type TaskState } from "../tasks/state.ts";
+import type { Attempt } from "./attempt.ts";
+
+interface Ending {
+  readonly threw: boolean;
+  readonly value: unknown;
+}
+
+/** How a run ends. It has no promise until somebody asks, so a failure that nobody awaits is no unhandled rejection. */
+export class Result {
+  #ending: Ending | undefined;
+  #waiting: Deferred<unknown> | undefined;
+
+  get known(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  get(): Promise<unknown> {
+    if (this.#ending !== undefined) return promiseOf(this.#ending);
+    this.#waiting ??= deferred();
+    return this.#waiting.promise;
+  }
+
+  set(ending: Ending): void {
+    this.#ending = ending;
+    this.#waiting?.resolve(promiseOf(ending));
+  }
+
+  /** Fails those who are waiting. Whoever asks later waits anew. */
+  breakOff(error: Error): void {
+    this.#waiting?.reject(error);
+    this.#waiting = undefined;
+  }
+}
+
+/** The results that this node's users may ask for: those of one-offs, and of runs that were asked for by hand. */
+export class Results {
+  readonly #byTask = new Map<string, Result>();
+  readonly #byRun = new Map<string, Result>();
+  /** What handlers on this node really returned or threw, by run, while their records are being saved. */
+  readonly #endings = new Map<string, Ending>();
+
+  ofTask(name: string): Result {
+    return resultIn(this.#byTask, name);
+  }
+
+  ofRun(id: string): Result {
+    return resultIn(this.#byRun, id);
+  }
+
+  dropRun(id: string): void {
+    this.#byRun.delete(id);
+  }
+
+  note({ plan, run }: Attempt, threw: boolean, value: unknown): void {
+    if (plan.oneOff || run.origin === "manual") this.#endings.set(runId(run), { threw, value });
+  }
+
+  forget({ run }: Attempt): void {
+    if (this.#endings.size > 0) this.#endings.delete(runId(run));
+  }
+
+  /** Settles the results that a task's state, and these records of it, decide. */
+  review(task: TaskState, records: readonly StoredRecord[]): void {
+    if (this.#byRun.size === 0 && this.#byTask.size === 0) return;
+    const ending = (record: StoredRecord): Ending => this.#endings.get(runId(record)) ?? endingOf(record);
+    for (const record of records) {
+      if (record.manual && !record.willRetry) settleIn(this.#byRun, runId(record), ending(record));
+    }
+    if (!this.#byTask.has(task.name) || isAwaited(task)) return;
+    const last = planOf(task).oneOff ? records.findLast((record) => !record.willRetry) : undefined;
+    const fate = task.life === "cancelled" ? "was cancelled before it ran" : "is no longer a one-off that is due";
+    const error = last === undefined ? new RunCancelledError(`${ownerOf(task.name)} ${fate}.`) : undefined;
+    settleIn(this.#byTask, task.name, last === undefined ? { threw: true, value: error } : ending(last));
+  }
+
+  breakOff(): void {
+    const error = new RunCancelledError("The scheduler was stopped before the run had ended.");
+    for (const result of [...this.#byTask.values(), ...this.#byRun.values()]) result.breakOff(error);
+  }
+}
+
+/** Whether the task is a one-off whose outcome is still open. */
+export function isAwaited(task: TaskState): boolean {
+  if (!planOf(task).oneOff) return false;
+  const due = task.life === "new" || task.slot !== Infinity || task.backlog.length > 0;
+  return due || task.runs.some((run) => isScheduled(run) && run.sequel !== "none");
+}
+
+function resultIn(results: Map<string, Result>, key: string): Result {
+  const result = results.get(key) ?? new Result();
+  results.set(key, result);
+  return result;
+}
+
+function settleIn(results: Map<string, Result>, key: string, ending: Ending): void {
+  results.get(key)?.set(ending);
+  results.delete(key);
+}
+
+function promiseOf({ threw, value }: Ending): Promise<unknown> {
+  return threw ? Promise.reject(value) : Promise.resolve(value);
+}
+
+/** The ending as far as a record tells it. */
+function endingOf({ task, status, details }: StoredRecord): Ending {
+  if (status === "succeeded") return { threw: false, value: decode(details?.result) };
+  if (status === "timedOut") return { threw: true, value: new TimeoutError(details?.error?.message) };
+  if (details?.error) return { threw: true, value: Object.assign(new Error(), details.error) };
+  return { threw: true, value: new RunCancelledError(`${ownerOf(task)}: the run was ${status} (${details?.reason}).`) };
+}
+
+export function resultOf(record: StoredRecord): Promise<unknown> {
+  return promiseOf(endingOf(record));
+}

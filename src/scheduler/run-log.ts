@@ -1,0 +1,35 @@
+import { Buffer } from "node:buffer";
+
+const KEPT_BYTES = 32 * 1024;
+
+/** Keeps the first and last 32 KiB of what an attempt writes. */
+export class LogBuffer {
+  readonly #head: Buffer[] = [];
+  #tail: Buffer[] = [];
+  #tailBytes = 0;
+  #written = 0;
+
+  write(line: string): void {
+    const bytes = Buffer.from(`${line}\n`);
+    const headRoom = Math.max(KEPT_BYTES - this.#written, 0);
+    this.#written += bytes.length;
+    if (headRoom > 0) this.#head.push(Buffer.from(bytes.subarray(0, headRoom)));
+    if (bytes.length <= headRoom) return;
+    this.#tail.push(bytes.subarray(headRoom));
+    this.#tailBytes += bytes.length - headRoom;
+    if (this.#tailBytes > 2 * KEPT_BYTES) {
+      this.#tail = [Buffer.from(this.#lastBytes())];
+      this.#tailBytes = KEPT_BYTES;
+    }
+  }
+
+  toString(): string {
+    const leftOut = this.#written - 2 * KEPT_BYTES;
+    const gap = leftOut > 0 ? `\n[${leftOut} bytes left out]\n` : "";
+    return Buffer.concat([...this.#head, Buffer.from(gap), this.#lastBytes()]).toString();
+  }
+
+  #lastBytes(): Buffer {
+    return Buffer.concat(this.#tail).subarray(-KEPT_BYTES);
+  }
+}

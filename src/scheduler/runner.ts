@@ -1,0 +1,187 @@
+import { inEmptyContext } from "../async/context.ts";
+import { after, isThenable, type MaybePromise } from "../async/maybe.ts";
+import { conclude, heldRun, type Outcome, release } from "../policy/end.ts";
+import { settle } from "../policy/settle.ts";
+import { encode } from "../tasks/data.ts";
+import { describeError, isNonRetryable, RunCancelledError, TimeoutError } from "../tasks/errors.ts";
+import type { RunReason } from "../tasks/run.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import type { LiveRun, TaskState } from "../tasks/state.ts";
+import { formatDuration } from "../time/duration.ts";
+import { Attempt } from "./attempt.ts";
+import { awaitHandler } from "./caller.ts";
+import type { Code } from "./codes.ts";
+import type { Parts } from "./parts.ts";
+
+export interface RunnerHost {
+  /** The handler has returned a promise. */
+  pending(attempt: Attempt): void;
+  /** The handler held the event loop for this long before it returned. */
+  returned(attempt: Attempt, after: number): void;
+  aborted(attempt: Attempt): void;
+  ended(attempt: Attempt, at: number): void;
+  /** The attempt's end is in the store, and its place in the pool is free. */
+  freed(): void;
+}
+
+const SUCCEEDED: Outcome = { status: "succeeded", retryable: false, details: undefined };
+
+/** Calls handlers, and records how they went. */
+export class Runner {
+  readonly #parts: Parts;
+  readonly #host: RunnerHost;
+  /** By token. An attempt that is called, ended and saved in one go never gets here. */
+  readonly attempts: Map<number, Attempt> = new Map();
+  #calling: Attempt | undefined;
+
+  constructor(parts: Parts, host: RunnerHost) {
+    this.#parts = parts;
+    this.#host = host;
+  }
+
+  /** Whether a handler is on the call stack. */
+  get calling(): boolean {
+    return this.#calling !== undefined;
+  }
+
+  find(token: number): Attempt | undefined {
+    return this.#calling?.token === token ? this.#calling : this.attempts.get(token);
+  }
+
+  /** Makes the attempt that `begin` decided on. Returns the monotonic time at which the handler returned. */
+  start(task: TaskState, run: LiveRun, code: Code, started: number): number {
+    const { clock, timeline, reporter } = this.#parts;
+    run.startedAt = timeline.toWall(started);
+    const attempt = new Attempt(task, run, code, reporter, started);
+    this.#calling = attempt;
+    code.running++;
+    if (task.records.length > 0) this.#saveStart(attempt);
+    if (reporter.hears("started")) reporter.emit("started", attempt.toRecord());
+
+    let threw = false;
+    let result: unknown;
+    try {
+      result = inEmptyContext(code.handler, attempt.view);
+      if (isThenable(result)) this.attempts.set(attempt.token, attempt);
+    } catch (error) {
+      threw = true;
+      result = error;
+    }
+    const returned = clock.monotonic();
+    this.#host.returned(attempt, returned - started);
+
+    if (threw || !isThenable(result)) this.#end(attempt, threw, result, returned);
+    else {
+      this.#saveStart(attempt);
+      this.#host.pending(attempt);
+      const ended = awaitHandler(result, (failed, value) => this.#end(attempt, failed, value, clock.monotonic()));
+      clock.track?.(ended);
+    }
+    this.#calling = undefined;
+    return returned;
+  }
+
+  /** Records the attempt as timed out, and aborts it. Its handler still counts as running until it returns. */
+  timeOut(attempt: Attempt): void {
+    if (attempt.verdict !== undefined || attempt.ended) return;
+    const error = new TimeoutError(`${ownerOf(attempt.name)} timed out after ${formatDuration(attempt.plan.timeout)}.`);
+    const outcome: Outcome = {
+      status: "timedOut",
+      retryable: true,
+      details: { error: { name: error.name, message: error.message } },
+    };
+    this.#abort(attempt, outcome, error);
+    attempt.claimed = undefined;
+    this.#parts.results.note(attempt, true, error);
+    const saved = this.#parts.ledger.edit(attempt.name, (task, now) => {
+      const run = heldRun(task, attempt.token);
+      if (run !== undefined) conclude(task, run, withLog(outcome, attempt), now);
+    });
+    this.#parts.reporter.watch(saved, "A timeout could not be recorded");
+    this.#parts.reporter.failed(error, attempt.view);
+  }
+
+  interrupt(attempt: Attempt, reason: RunReason): void {
+    if (attempt.verdict !== undefined || attempt.ended) return;
+    const error = new RunCancelledError(`${ownerOf(attempt.name)}: the run was ${reason}.`);
+    this.#abort(attempt, { status: "cancelled", retryable: false, details: { reason } }, error);
+  }
+
+  /** Ends an aborted attempt without its handler. Whatever that does later is ignored. */
+  abandon(attempt: Attempt): void {
+    if (attempt.ended) return;
+    const { reporter, clock } = this.#parts;
+    const record = attempt.toRecord();
+    this.#end(attempt, true, undefined, clock.monotonic());
+    reporter.emit("abandoned", record);
+    reporter.log(
+      "warn",
+      `${ownerOf(attempt.name)}: run ${record.id} did not return after its signal was aborted, and is abandoned. Its code may still be running.`,
+    );
+  }
+
+  #abort(attempt: Attempt, outcome: Outcome, error: Error): void {
+    attempt.verdict = { outcome, error, at: this.#parts.clock.monotonic() };
+    this.#host.aborted(attempt);
+    attempt.abortSignal();
+  }
+
+  /** The claim stands for the start, so the start is saved only if there is news, or the task may be claimed again. */
+  #saveStart(attempt: Attempt): void {
+    const { claimed, run } = attempt;
+    if (claimed === undefined) return;
+    settle(claimed, run.startedAt);
+    if (claimed.records.length === 0 && claimed.dueAt === Infinity) return;
+    attempt.claimed = undefined;
+    this.#parts.reporter.watch(this.#parts.ledger.save(claimed, run.startedAt), "A run's start could not be recorded");
+  }
+
+  #end(attempt: Attempt, threw: boolean, result: unknown, ended: number): void {
+    if (attempt.ended) return;
+    // No alarm can ring while a handler holds the event loop.
+    if (ended - attempt.started > attempt.plan.timeout) this.timeOut(attempt);
+    attempt.ended = true;
+    attempt.code.running--;
+    this.#host.ended(attempt, ended);
+
+    const { verdict } = attempt;
+    const { results, reporter, timeline } = this.#parts;
+    results.note(attempt, threw || verdict !== undefined, verdict?.error ?? result);
+    const outcome = withLog(verdict?.outcome ?? outcomeOf(attempt, threw, result), attempt);
+    const saved = this.#saveEnd(attempt, outcome, timeline.toWall(ended));
+    if (saved !== undefined) this.attempts.set(attempt.token, attempt);
+    if (outcome.status === "failed") reporter.failed(result, attempt.view);
+
+    const freed = after(saved, () => {
+      if (this.attempts.size > 0) this.attempts.delete(attempt.token);
+      results.forget(attempt);
+      this.#host.freed();
+    });
+    reporter.watch(freed, "A run's end could not be recorded");
+  }
+
+  #saveEnd(attempt: Attempt, outcome: Outcome, endedAt: number): MaybePromise<void> {
+    const end = (task: TaskState): void => {
+      const run = heldRun(task, attempt.token);
+      if (run === undefined) return;
+      run.startedAt = attempt.run.startedAt;
+      conclude(task, run, outcome, endedAt);
+      release(task, run, endedAt);
+    };
+    const { claimed } = attempt;
+    if (claimed === undefined) return this.#parts.ledger.edit(attempt.name, end);
+    end(claimed);
+    return this.#parts.ledger.save(claimed, endedAt, end);
+  }
+}
+
+function outcomeOf(attempt: Attempt, threw: boolean, result: unknown): Outcome {
+  if (threw) return { status: "failed", retryable: !isNonRetryable(result), details: { error: describeError(result) } };
+  // Only these runs have a `result()`.
+  if (result === undefined || !(attempt.plan.oneOff || attempt.run.origin === "manual")) return SUCCEEDED;
+  return { ...SUCCEEDED, details: { result: encode(result).json } };
+}
+
+function withLog(outcome: Outcome, { log }: Attempt): Outcome {
+  return log === undefined ? outcome : { ...outcome, details: { ...outcome.details, log: log.toString() } };
+}

@@ -1,0 +1,117 @@
+import { after, type MaybePromise } from "../async/maybe.ts";
+import { type Definition, define, redefine, startSchedule } from "../policy/define.ts";
+import { encodeData } from "../tasks/data.ts";
+import { DuplicateTaskError } from "../tasks/errors.ts";
+import type { StoredTaskOptions } from "../tasks/options.ts";
+import { planOfSpec } from "../tasks/plan.ts";
+import { nameRule } from "../tasks/rules.ts";
+import type { Handler } from "../tasks/run.ts";
+import { completeSpec, ownerOf, readTask } from "../tasks/spec.ts";
+import type { TaskState } from "../tasks/state.ts";
+import { newUid } from "../tasks/uid.ts";
+import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
+import * as is from "../validation/rules.ts";
+import { codeFor } from "./codes.ts";
+import type { Parts } from "./parts.ts";
+
+export interface HandlerOptions {
+  /** The most attempts of this handler at once on this node. Default: no limit but the pool. */
+  concurrency?: number;
+}
+
+export interface CreateOptions {
+  /** What to do with a name that is taken. Default: `"error"`, and then none of the tasks is created. */
+  ifExists?: "error" | "keep" | "replace";
+}
+
+/** The names that were given to `create`, by what became of them. */
+export interface CreateResult {
+  readonly created: string[];
+  readonly kept: string[];
+  readonly replaced: string[];
+}
+
+export function addHandler({ codes }: Parts, name: string, handler: Handler, options: HandlerOptions): void {
+  const owner = `Handler ${show(name)}`;
+  readValue(owner, "the name", nameRule, name);
+  readValue(owner, "the handler", is.callback(), handler);
+  const { concurrency } = readOptions<HandlerOptions>(owner, { concurrency: is.integer(1) }, options);
+  if (codes.handlers.has(name)) throw new OptionError(`${owner} is registered already.`);
+  codes.handlers.set(name, codeFor(handler, undefined, concurrency));
+}
+
+export function createTasks(
+  parts: Parts,
+  tasks: readonly StoredTaskOptions[],
+  options: CreateOptions,
+): MaybePromise<CreateResult> {
+  const { ledger, timeline, reporter } = parts;
+  const { ifExists = "error" } = readOptions<CreateOptions>(
+    "create",
+    { ifExists: is.oneOf("error", "keep", "replace") },
+    options,
+  );
+  const definitions = tasks.map((task) => readStoredTask(task, parts.settings.zone));
+  const names = tasks.map((task) => task.name);
+  if (ifExists === "error") checkDistinct(names);
+
+  const fateOf = (task: TaskState): keyof CreateResult => {
+    if (task.life === "cancelled") return "created";
+    if (ifExists === "keep") return "kept";
+    if (task.handler === null) throw new DuplicateTaskError(task.name, "it is defined in code");
+    if (ifExists === "replace") return "replaced";
+    throw new DuplicateTaskError(task.name, 'use ifExists: "keep" or "replace" if that is to be expected');
+  };
+  const create = (task: TaskState, now: number, index: number): keyof CreateResult => {
+    const fate = fateOf(task);
+    if (fate === "replaced") redefine(task, definitions[index] as Definition, now);
+    if (fate === "created") {
+      define(task, definitions[index] as Definition);
+      startSchedule(task, now);
+    }
+    return fate;
+  };
+
+  timeline.sync();
+  const checked =
+    names.length > 1 && ifExists !== "keep" ? after(ledger.peek(names), (found) => found.map(fateOf)) : [];
+  return after(
+    after(checked, () => ledger.editEach(names, create)),
+    (fates) => {
+      const result: CreateResult = { created: [], kept: [], replaced: [] };
+      fates.forEach((fate, index) => {
+        const task = names[index] as string;
+        result[fate].push(task);
+        if (fate !== "kept") reporter.emit("taskChanged", { task, change: "added" });
+      });
+      return result;
+    },
+  );
+}
+
+function checkDistinct(names: readonly string[]): void {
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(name)) throw new DuplicateTaskError(name, "it is in the list twice");
+    seen.add(name);
+  }
+}
+
+function readStoredTask(given: StoredTaskOptions, zone: string | undefined): Definition {
+  if (typeof given !== "object" || given === null) {
+    throw new OptionError(`create: a task must be { name, handler, … }; got ${show(given)}.`);
+  }
+  const { handler, data, ...options } = given;
+  const owner = ownerOf(readValue("create", "name", nameRule, options.name));
+  const { spec, trigger } = readTask(owner, options);
+  if (trigger !== undefined) {
+    throw new OptionError(`${owner}: a custom trigger is code, which a store cannot keep; use schedule().`);
+  }
+  return {
+    uid: newUid(),
+    plan: planOfSpec(completeSpec(owner, spec, zone)),
+    handler: readValue(owner, "handler", nameRule, handler),
+    data: encodeData(owner, data),
+    keep: false,
+  };
+}

@@ -1,0 +1,121 @@
+import { EventEmitter } from "node:events";
+import type { OtherTaskOptions, StoredTaskOptions } from "../tasks/options.ts";
+import { nameRule } from "../tasks/rules.ts";
+import type { Handler } from "../tasks/run.ts";
+import type { TaskFilter, TaskPage } from "../tasks/status.ts";
+import type { Duration } from "../time/duration.ts";
+import { readOptions, readValue } from "../validation/options.ts";
+import * as is from "../validation/rules.ts";
+import { Definitions } from "./definitions.ts";
+import { pageOf } from "./describe.ts";
+import { Engine } from "./engine.ts";
+import type { SchedulerEvents } from "./events.ts";
+import { optionsOf, type PeriodicArguments, periodicOptions, type Schedule } from "./forms.ts";
+import { Lifecycle } from "./lifecycle.ts";
+import { readSettings, type SchedulerOptions } from "./options.ts";
+import { Registrations } from "./registrations.ts";
+import { ScheduledTask } from "./scheduled-task.ts";
+import { addHandler, type CreateOptions, type CreateResult, createTasks, type HandlerOptions } from "./stored-tasks.ts";
+
+/**
+ * Runs tasks on their schedules.
+ *
+ * @example
+ * const scheduler = new TaskScheduler();
+ * scheduler.schedule(() => sweep(), { name: "sweep", fixedRate: "30s" });
+ * await scheduler.start();
+ */
+export class TaskScheduler extends EventEmitter<SchedulerEvents> implements AsyncDisposable {
+  readonly #engine: Engine;
+  readonly #definitions: Definitions;
+  readonly #registrations: Registrations;
+  readonly #lifecycle: Lifecycle;
+
+  constructor(options: SchedulerOptions = {}) {
+    super();
+    this.#engine = new Engine(this as EventEmitter, readSettings(options));
+    this.#definitions = new Definitions(this.#engine);
+    this.#registrations = new Registrations(this.#definitions);
+    this.#lifecycle = new Lifecycle(this.#engine, this.#definitions, this.#registrations);
+  }
+
+  /** Adds a task, before or after `start()`. `schedule` is task options, cron text, a `Date` or a trigger. */
+  schedule<Value>(
+    handler: Handler<unknown, Value>,
+    schedule: Schedule,
+    options?: OtherTaskOptions,
+  ): ScheduledTask<Value> {
+    return this.#definitions.add(this.#definitions.read(handler, optionsOf(schedule, options)));
+  }
+
+  /** Adds a `fixedRate` task. `startTime` is a `Date` or a delay. */
+  scheduleAtFixedRate<Value>(handler: Handler<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
+    return this.schedule(handler, periodicOptions("fixedRate", args));
+  }
+
+  /** Adds a `fixedDelay` task. `startTime` is a `Date` or a delay. */
+  scheduleWithFixedDelay<Value>(handler: Handler<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
+    return this.schedule(handler, periodicOptions("fixedDelay", args));
+  }
+
+  /** Adds the `@Scheduled` methods of an instance, or the static ones of a class. A second time, it adds nothing. */
+  register(target: object): ScheduledTask[] {
+    const tasks = this.#registrations.add([target]);
+    if (this.#lifecycle.running)
+      this.#engine.reporter.watch(this.#registrations.configure([target]), "configureTasks failed");
+    return tasks;
+  }
+
+  /** Cancels the tasks that came from a registered object. */
+  unregister(target: object): Promise<void> {
+    return this.#registrations.remove(target);
+  }
+
+  /** Imports files, folders or globs, and registers the decorated classes and instances that they export. */
+  async scan(patterns: string | readonly string[]): Promise<ScheduledTask[]> {
+    const { scanTargets } = await import("../loader/scan.ts");
+    const targets = await scanTargets(patterns);
+    this.#registrations.add(targets);
+    if (this.#lifecycle.running) await this.#registrations.configure(targets);
+    return this.#registrations.tasksOf(targets);
+  }
+
+  /** Gives this node the code for the tasks that are created with `handler: name`. */
+  handler<Data = unknown>(name: string, handler: Handler<Data>, options: HandlerOptions = {}): void {
+    addHandler(this.#engine, name, handler as Handler, options);
+    this.#engine.dispatcher.wake();
+  }
+
+  /** Puts tasks in the store. It needs neither `start()` nor their handler; they wait for both. */
+  async create(
+    tasks: StoredTaskOptions | readonly StoredTaskOptions[],
+    options: CreateOptions = {},
+  ): Promise<CreateResult> {
+    return createTasks(this.#engine, [tasks].flat(), options);
+  }
+
+  /** A handle for the task of this name, whether or not there is one yet. */
+  task<Value = unknown>(name: string): ScheduledTask<Value> {
+    return new ScheduledTask(this.#engine, readValue("task()", "the name", nameRule, name));
+  }
+
+  /** One page of the tasks in the store. */
+  tasks(filter: TaskFilter = {}): Promise<TaskPage> {
+    return pageOf(this.#engine, filter);
+  }
+
+  /** Starts the schedules. From then on the scheduler keeps the process alive, unless it is a `daemon`. */
+  start(): Promise<void> {
+    return this.#lifecycle.start();
+  }
+
+  /** Takes no new work, waits for the runs that are going on, and aborts those that outlast `timeout` (default: 30 s). */
+  async stop(options: { timeout?: Duration } = {}): Promise<void> {
+    const { timeout = 30_000 } = readOptions<{ timeout: number }>("stop()", { timeout: is.durationOrZero }, options);
+    return this.#lifecycle.stop(timeout);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stop();
+  }
+}

@@ -1,0 +1,88 @@
+import type { CronDialect } from "../cron/index.ts";
+import type { Duration } from "../time/duration.ts";
+import type { Instant } from "../time/instant.ts";
+import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
+
+/**
+ * What happens to a slot that comes while a run goes on: it is skipped, it waits for the run to end, it runs beside
+ * it, or it aborts the run and starts when that has ended.
+ */
+export type Overlap = "skip" | "queue" | "allow" | "replace";
+
+/**
+ * What happens to slots that went by unrun: one run for the latest, no run that is over 5 s late, or a run for each
+ * of the latest 1,000, in order.
+ */
+export type Misfire = "once" | "skip" | "all";
+
+export interface RetryOptions {
+  /** Further attempts after the first. */
+  count: number;
+  /** The wait before the first retry. Default: 1 s. */
+  delay?: Duration;
+  /** Each wait is this many times the one before. Default: 2. */
+  factor?: number;
+  /** The longest wait. Default: 1 h, or `delay` if that is longer. */
+  maxDelay?: Duration;
+}
+
+/** Give one of `cron`, `fixedRate`, `fixedDelay`, `at` and `trigger`, or `initialDelay` alone. */
+export interface TaskOptions {
+  /** A cron expression. `"-"` disables the task. */
+  cron?: string;
+  /** The time from one slot to the next. */
+  fixedRate?: Duration;
+  /** The time from the end of one run to the start of the next. */
+  fixedDelay?: Duration;
+  /** The one slot of a one-off. If it is in the past, the task runs at once. */
+  at?: Instant;
+  /** A schedule of your own. */
+  trigger?: Trigger | TriggerFunction;
+
+  /** At most 200 characters, and unique. A decorated method is `Class.method`. */
+  name?: string;
+  /** The IANA zone of `cron`. Default: the scheduler's. */
+  zone?: string;
+  /** The dialect of `cron`. Default: told from the number of fields. */
+  dialect?: CronDialect;
+  /** No slot comes sooner than this after the start. Alone, it means one run after each start. */
+  initialDelay?: Duration;
+  /** No slot comes before this. It is the first slot of a `fixedRate` or `fixedDelay` task. */
+  startAt?: Instant;
+  /** No slot comes after this. */
+  endAt?: Instant;
+  /** The schedule ends after this many runs. Retries, skipped slots and `runNow` do not count. */
+  maxRuns?: number;
+  /** Each run starts up to this much after its slot, to spread load. */
+  jitter?: Duration;
+  /** When the pool is full, higher goes first. From -1000 to 1000; default: 0. */
+  priority?: number;
+  /** Default: `"skip"` for cron, otherwise `"queue"`. */
+  overlap?: Overlap;
+  /** Default: `"once"`. */
+  misfire?: Misfire;
+  /** Further attempts for a slot whose run fails or times out. Default: none. */
+  retry?: number | RetryOptions;
+  /** How long one attempt may take before `run.signal` is aborted. Default: no limit. */
+  timeout?: Duration;
+  /** How long an aborted handler has to return before the schedule goes on without it. Default: `timeout`. */
+  abandonAfter?: Duration | false;
+  /** When an attempt is reported as stuck. Default: after 1 h, if there is no `timeout`. */
+  warnAfter?: Duration | false;
+  /** How often `trigger` is asked again between runs. Default: never. */
+  refreshEvery?: Duration;
+  /** Whether a run that `stop()` cut short is started again. Default: true. */
+  recover?: boolean;
+}
+
+/** The options that go with a schedule which is given apart from them. */
+export type OtherTaskOptions = Omit<TaskOptions, "cron" | "fixedRate" | "fixedDelay" | "at" | "trigger">;
+
+/** A task that is made at run time and kept in the store. */
+export interface StoredTaskOptions extends TaskOptions {
+  name: string;
+  /** The name that was given to `scheduler.handler`. */
+  handler: string;
+  /** Plain JSON of at most 256 KiB, which each run gets as `run.data`. */
+  data?: unknown;
+}

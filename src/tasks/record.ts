@@ -1,0 +1,82 @@
+import { dateOrNull } from "../time/instant.ts";
+import type { RunError, RunReason, RunRecord, RunStatus } from "./run.ts";
+import type { LiveRun } from "./state.ts";
+
+/** A `RunRecord` as a store keeps it: no `Date` and no id is made until somebody asks. */
+export interface StoredRecord {
+  task: string;
+  uid: string;
+  seq: number;
+  status: RunStatus;
+  slot: number;
+  count: number;
+  attempt: number;
+  /** `-Infinity` if nothing was started. */
+  startedAt: number;
+  endedAt: number;
+  /** Empty until the record is saved, if no node made an attempt. */
+  node: string;
+  manual: boolean;
+  willRetry: boolean;
+  details: Details | undefined;
+}
+
+/** The parts of a record that a plain successful run does not have. */
+export interface Details {
+  readonly reason?: RunReason;
+  readonly error?: RunError;
+  readonly log?: string;
+  /** JSON: the run's own data, for `rerun`, and what the handler returned, for `result()`. */
+  readonly data?: string;
+  readonly result?: string;
+}
+
+export function runId({ uid, seq }: { readonly uid: string; readonly seq: number }): string {
+  return `${uid}-${seq}`;
+}
+
+/** The record of the run's current attempt, or of the run itself if it is between attempts. */
+export function recordOf(
+  task: string,
+  run: LiveRun,
+  status: RunStatus,
+  endedAt: number,
+  details?: Details,
+): StoredRecord {
+  return {
+    task,
+    uid: run.uid,
+    seq: run.seq,
+    status,
+    slot: run.slot,
+    count: 1,
+    attempt: run.attempt,
+    startedAt: run.node === null ? -Infinity : run.startedAt,
+    endedAt,
+    node: run.node ?? "",
+    manual: run.origin === "manual",
+    willRetry: false,
+    details: run.data === undefined ? details : { ...details, data: run.data },
+  };
+}
+
+export function publicRecord(record: StoredRecord): RunRecord {
+  const { reason, error, log } = record.details ?? {};
+  return {
+    id: runId(record),
+    task: record.task,
+    status: record.status,
+    scheduledAt: new Date(record.slot),
+    startedAt: dateOrNull(record.startedAt),
+    endedAt: dateOrNull(record.endedAt),
+    attempt: record.attempt,
+    node: record.node,
+    shard: 0,
+    count: record.count,
+    manual: record.manual,
+    willRetry: record.willRetry,
+    ...(reason && { reason }),
+    ...(error && { error }),
+    ...(log && { log }),
+  };
+}

@@ -1,0 +1,61 @@
+import * as v from "valibot";
+import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
+import type { Rule, Rules } from "../validation/options.ts";
+import * as is from "../validation/rules.ts";
+import type { Retry, Spec } from "./spec.ts";
+
+const LONGEST_NAME = 200;
+
+export const nameRule: Rule<string> = {
+  expected: `text of 1 to ${LONGEST_NAME} characters, with no control characters`,
+  schema: v.pipe(v.string(), v.regex(new RegExp(`^[^\\p{Cc}\\p{Cs}]{1,${LONGEST_NAME}}$`, "u"))),
+};
+
+export const triggerRule: Rule<Trigger | TriggerFunction> = is.either(
+  is.callback<TriggerFunction>(),
+  is.withMethods<Trigger>("an object with nextExecution()", "nextExecution"),
+);
+
+const durationOrOff = is.either(is.duration, { expected: "false", schema: v.literal(false) });
+
+export const retryRules: Rules<Retry> = {
+  count: is.integer(0),
+  delay: is.durationOrZero,
+  factor: { expected: "a number of at least 1", schema: v.pipe(v.number(), v.finite(), v.minValue(1)) },
+  maxDelay: is.durationOrZero,
+};
+
+/** Options as they come from the rules: times are numbers, but `trigger` and `retry` are still as they were given. */
+export interface ReadOptions extends Omit<Spec, "trigger" | "retry"> {
+  name?: string;
+  trigger?: Trigger | TriggerFunction;
+  retry?: number | object;
+}
+
+export const taskRules: Rules<ReadOptions> = {
+  cron: is.text,
+  fixedRate: is.duration,
+  fixedDelay: is.duration,
+  at: is.instant,
+  trigger: triggerRule,
+  name: nameRule,
+  zone: is.text,
+  dialect: is.oneOf("unix", "spring", "quartz"),
+  initialDelay: is.durationOrZero,
+  startAt: is.instant,
+  endAt: is.instant,
+  maxRuns: is.integer(1),
+  jitter: is.durationOrZero,
+  priority: is.integer(-1000, 1000),
+  overlap: is.oneOf("skip", "queue", "allow", "replace"),
+  misfire: is.oneOf("once", "skip", "all"),
+  retry: is.either(
+    is.integer(0),
+    is.satisfying<object>("{ count, delay, factor, maxDelay }", (value) => typeof value === "object" && value !== null),
+  ),
+  timeout: is.duration,
+  abandonAfter: durationOrOff,
+  warnAfter: durationOrOff,
+  refreshEvery: is.duration,
+  recover: is.boolean,
+};

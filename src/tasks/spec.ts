@@ -1,0 +1,142 @@
+import { type CronDialect, CronExpression, CronSyntaxError } from "../cron/index.ts";
+import { hostZone, zoneNamed } from "../time/zone.ts";
+import { plainOptionsOf } from "../triggers/built-in.ts";
+import type { TriggerFunction } from "../triggers/trigger.ts";
+import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
+import type { Misfire, Overlap } from "./options.ts";
+import { retryRules, taskRules } from "./rules.ts";
+
+export interface Retry {
+  count: number;
+  delay?: number;
+  factor?: number;
+  maxDelay?: number;
+}
+
+/** A task's options as a store keeps them: checked, plain JSON, with durations and instants in milliseconds. */
+export interface Spec {
+  cron?: string;
+  fixedRate?: number;
+  fixedDelay?: number;
+  at?: number;
+  /** The slots come from a custom trigger, which is part of the task's code. */
+  trigger?: true;
+  zone?: string;
+  dialect?: CronDialect;
+  initialDelay?: number;
+  startAt?: number;
+  endAt?: number;
+  maxRuns?: number;
+  jitter?: number;
+  priority?: number;
+  overlap?: Overlap;
+  misfire?: Misfire;
+  retry?: Retry;
+  timeout?: number;
+  abandonAfter?: number | false;
+  warnAfter?: number | false;
+  refreshEvery?: number;
+  recover?: boolean;
+}
+
+export interface ReadTask {
+  readonly name: string | undefined;
+  readonly spec: Spec;
+  readonly trigger: TriggerFunction | undefined;
+}
+
+export const DISABLED = "-";
+
+const SCHEDULE_KEYS = ["cron", "fixedRate", "fixedDelay", "at", "trigger"] as const;
+
+/** How messages about a task begin. */
+export function ownerOf(name: unknown): string {
+  return `Task ${show(name)}`;
+}
+
+/** Checks each option by itself. `completeSpec` checks that they fit together. */
+export function readTask(owner: string, given: unknown): ReadTask {
+  const { name, trigger, retry, ...rest } = readOptions(owner, taskRules, given);
+  const spec: Spec = rest;
+  if (retry !== undefined) spec.retry = readRetry(owner, retry);
+  if (spec.cron !== undefined) spec.cron = spec.cron.trim();
+  if (spec.zone !== undefined) spec.zone = readZone(owner, spec.zone);
+  if (trigger === undefined) return { name, spec, trigger };
+
+  checkOneSchedule(owner, { ...spec, trigger: true });
+  const plain = plainOptionsOf(trigger);
+  if (plain !== undefined) return { name, spec: { ...spec, ...readTask(owner, plain).spec }, trigger: undefined };
+  spec.trigger = true;
+  return { name, spec, trigger: typeof trigger === "function" ? trigger : (context) => trigger.nextExecution(context) };
+}
+
+export function readZone(owner: string, zone: string): string {
+  try {
+    return zoneNamed(zone).name;
+  } catch (error) {
+    throw new OptionError(`${owner}: ${(error as Error).message}`);
+  }
+}
+
+function readRetry(owner: string, given: number | object): Retry {
+  if (typeof given === "number") return { count: given };
+  const retry = readOptions(`${owner}, retry`, retryRules, given);
+  return { ...retry, count: readValue(`${owner}, retry`, "count", retryRules.count, retry.count) };
+}
+
+function checkOneSchedule(owner: string, spec: Spec): void {
+  const given = SCHEDULE_KEYS.filter((key) => spec[key] !== undefined);
+  if (given.length > 1) throw new OptionError(`${owner}: ${given.join(" and ")} cannot be used together; give one.`);
+}
+
+function hasSchedule(spec: Spec): boolean {
+  return SCHEDULE_KEYS.some((key) => spec[key] !== undefined);
+}
+
+function conflictIn(spec: Spec): string | undefined {
+  if (!hasSchedule(spec) && spec.initialDelay === undefined) {
+    return `no schedule is given; give one of ${SCHEDULE_KEYS.join(", ")}, or initialDelay alone`;
+  }
+  if (spec.dialect !== undefined && spec.cron === undefined) return "dialect needs cron";
+  if (spec.refreshEvery !== undefined && spec.trigger === undefined) return "refreshEvery needs a custom trigger";
+  if (spec.at !== undefined && (spec.initialDelay ?? spec.startAt ?? spec.endAt) !== undefined) {
+    return "at is one instant, and cannot be used with initialDelay, startAt or endAt";
+  }
+  return (spec.startAt ?? -Infinity) > (spec.endAt ?? Infinity) ? "endAt is before startAt" : undefined;
+}
+
+/** Checks that the options fit together, and gives a cron task its zone. */
+export function completeSpec(owner: string, spec: Spec, defaultZone: string | undefined): Spec {
+  checkOneSchedule(owner, spec);
+  const conflict = conflictIn(spec);
+  if (conflict !== undefined) throw new OptionError(`${owner}: ${conflict}.`);
+  if (spec.cron === undefined || spec.cron === DISABLED) return spec;
+
+  spec.zone ??= defaultZone ?? hostZone();
+  try {
+    CronExpression.parse(spec.cron, { zone: spec.zone, dialect: spec.dialect });
+  } catch (error) {
+    if (error instanceof CronSyntaxError) {
+      const message = `${owner}: ${error.message}`;
+      error.stack = error.stack?.replace(error.message, () => message);
+      error.message = message;
+    }
+    throw error;
+  }
+  return spec;
+}
+
+/** Lays `change` over `base`. A new schedule also takes the place of the options that went with the old one. */
+export function overlay(base: Spec, change: Spec): Spec {
+  const dropped: (keyof Spec)[] = hasSchedule(change) ? [...SCHEDULE_KEYS] : [];
+  if (dropped.length > 0 && change.cron === undefined) dropped.push("dialect");
+  if (dropped.length > 0 && change.trigger === undefined) dropped.push("refreshEvery");
+  if (change.at !== undefined) dropped.push("initialDelay", "startAt", "endAt");
+  const kept = Object.entries(base).filter(([key]) => !dropped.includes(key as keyof Spec));
+  return { ...Object.fromEntries(kept), ...change };
+}
+
+/** Throws what `schedule` would throw for these options. */
+export function checkTaskOptions(owner: string, options: unknown): void {
+  completeSpec(owner, readTask(owner, options).spec, "UTC");
+}

@@ -1,0 +1,178 @@
+import { type Plan, planFor } from "./plan.ts";
+import type { StoredRecord } from "./record.ts";
+import type { RunReason } from "./run.ts";
+
+/** A run that has not ended: it waits for an attempt, or a node is making one. */
+export interface LiveRun {
+  /** With `seq`, makes the run's id. */
+  readonly uid: string;
+  readonly seq: number;
+  readonly slot: number;
+  /** `catchUp` is for a slot that had to wait, and `manual` for `runNow` and `rerun`. */
+  readonly origin: "slot" | "catchUp" | "manual";
+  /** JSON that takes the place of the task's data. */
+  readonly data: string | undefined;
+  /** The attempts that have been started. */
+  attempt: number;
+  /** The attempts that count against `retry`. */
+  failures: number;
+  /** When the next attempt may start. */
+  dueAt: number;
+  /** The node that is making an attempt, and that attempt's fencing token and start. */
+  node: string | null;
+  token: number;
+  startedAt: number;
+  /** What follows the attempt, from when it is recorded until its handler has returned. */
+  sequel: "none" | "retry" | "handOver" | null;
+  /** Why no further attempt may start. */
+  dropped: RunReason | null;
+  /** Whether the node is to abort the attempt, for that reason. */
+  interrupt: boolean;
+}
+
+/** The dealings with a custom trigger. */
+export interface Inquiry {
+  /** When to ask it. While a node is asking, this is when to give up on the answer. */
+  askAt: number;
+  asking: boolean;
+  /** Rises whenever the question changes; an answer from an earlier round is void. */
+  round: number;
+  failures: number;
+  answeredAt: number;
+  /** Answers before this fall in paused time, or before the schedule's start. */
+  notBefore: number;
+  /** A slot that was found overdue, to be taken as the first answer. */
+  overdue: number;
+}
+
+/**
+ * All that the scheduler knows of one task. Times are epoch milliseconds: `Infinity` is "never", and `-Infinity` is
+ * "not yet". Only the functions in `policy/` change it, and they replace arrays instead of changing them.
+ */
+export interface TaskState {
+  // What a store reads.
+  readonly name: string;
+  /** The registered handler that it needs, or `null` if it is defined in code. */
+  handler: string | null;
+  /** When a node should next claim it. */
+  dueAt: number;
+  rank: number;
+  /** A store deletes a task that is `gone` at once, and one that is `spent` along with its history. */
+  standing: "live" | "spent" | "gone";
+
+  // What a store writes.
+  /** Rises with each save and each claim; 0 if the task is not in the store. */
+  version: number;
+  claimedBy: string | null;
+  claimedAt: number;
+  token: number;
+
+  // What a store only keeps.
+  /** Tells this task from earlier ones of the same name. */
+  uid: string;
+  /** The last number that was given to a run. */
+  seq: number;
+  /** Specs as JSON: as defined, as changed by `reschedule`, and the two together. */
+  defined: string;
+  override: string | null;
+  spec: string;
+  data: string | undefined;
+  /** `new` is defined, but waits for `start()`. A `cancelled` task stays until its runs have ended. */
+  life: "new" | "begun" | "cancelled";
+  /** Whether it stays in the store when it has finished. */
+  keep: boolean;
+  pausedAt: number;
+  /** The first slot that is neither run, skipped nor in the backlog. */
+  slot: number;
+  /** Whether the next slot is still to be worked out, from the end of a run or by the trigger. */
+  open: boolean;
+  /** Slots that are due and wait their turn, oldest first. */
+  backlog: readonly number[];
+  runs: readonly LiveRun[];
+  /** No run starts before this, because the last one could not be taken on. */
+  deferredUntil: number;
+  /** Scheduled runs so far, for `maxRuns`. */
+  runCount: number;
+  lastSlot: number;
+  lastStart: number;
+  lastEnd: number;
+  inquiry: Inquiry | null;
+
+  /** History that a store appends in the same atomic step as it saves the task. */
+  records: readonly StoredRecord[];
+
+  // Caches, which a store does not keep. They save three lookups for each firing on the memory store.
+  plan: Plan | undefined;
+  code: object | undefined;
+  entry: object | undefined;
+}
+
+export const NONE: readonly never[] = [];
+
+/** A task that does not exist, which is the same as one that was cancelled. */
+export function absentTask(name: string): TaskState {
+  return {
+    name,
+    handler: null,
+    dueAt: Infinity,
+    rank: 0,
+    standing: "gone",
+    version: 0,
+    claimedBy: null,
+    claimedAt: -Infinity,
+    token: 0,
+    uid: "",
+    seq: 0,
+    defined: "{}",
+    override: null,
+    spec: "{}",
+    data: undefined,
+    life: "cancelled",
+    keep: false,
+    pausedAt: Infinity,
+    slot: Infinity,
+    open: false,
+    backlog: NONE,
+    runs: NONE,
+    deferredUntil: -Infinity,
+    runCount: 0,
+    lastSlot: -Infinity,
+    lastStart: -Infinity,
+    lastEnd: -Infinity,
+    inquiry: null,
+    records: NONE,
+    plan: undefined,
+    code: undefined,
+    entry: undefined,
+  };
+}
+
+export function planOf(task: TaskState): Plan {
+  task.plan ??= planFor(task.spec);
+  return task.plan;
+}
+
+export function isPaused(task: TaskState): boolean {
+  return task.pausedAt !== Infinity;
+}
+
+export function isRunning(run: LiveRun): boolean {
+  return run.node !== null;
+}
+
+export function isScheduled(run: LiveRun): boolean {
+  return run.origin !== "manual";
+}
+
+/** Whether the schedule has ended, and its runs with it. */
+export function isFinished(task: TaskState): boolean {
+  return (
+    task.slot === Infinity &&
+    task.life === "begun" &&
+    !task.open &&
+    task.runs.length === 0 &&
+    task.backlog.length === 0 &&
+    (task.inquiry === null || task.inquiry.askAt === Infinity) &&
+    planOf(task).kind !== "disabled"
+  );
+}

@@ -1,0 +1,19 @@
+/** A `Date`, epoch milliseconds, or ISO 8601 text with an offset, such as `"2030-01-31T09:00:00+01:00"`. */
+export type Instant = Date | number | string;
+
+// Text with no offset is refused: it would mean another instant on a host in another zone.
+const ISO = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/;
+
+/** The instant in epoch milliseconds, or `NaN` if it is not one. */
+export function parseInstant(instant: Instant): number {
+  if (typeof instant !== "string") return new Date(instant).getTime();
+  const text = instant.trim().toUpperCase();
+  const day = ISO.exec(text)?.[1];
+  // `Date` would roll 30 February over into March.
+  return day !== undefined && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : Number.NaN;
+}
+
+/** Inside, "never" and "not yet" are infinite times; at the public edge they are `null`. */
+export function dateOrNull(time: number): Date | null {
+  return Number.isFinite(time) ? new Date(time) : null;
+}

@@ -1,0 +1,48 @@
+import type { Clock } from "./clock.ts";
+
+/** A smaller difference between the clocks is taken for rounding or drift. */
+const LEAST_STEP = 20;
+
+/**
+ * Wall time, read as the monotonic clock plus an offset. The offset changes only in `sync`, so the scheduler sees a
+ * step of the wall clock at one known moment, and never in the middle of a decision.
+ */
+export class Timeline {
+  readonly #clock: Clock;
+  readonly #onStep: (step: number) => void;
+  #offset = Number.NaN;
+
+  constructor(clock: Clock, onStep: (step: number) => void) {
+    this.#clock = clock;
+    this.#onStep = onStep;
+    this.sync();
+  }
+
+  /** Epoch milliseconds; never ahead of the wall clock as of the last `sync`. */
+  now(): number {
+    return this.toWall(this.#clock.monotonic());
+  }
+
+  toWall(monotonic: number): number {
+    return Math.floor(monotonic + this.#offset);
+  }
+
+  toMonotonic(time: number): number {
+    return time - this.#offset;
+  }
+
+  sync(): void {
+    // The wall clock is rounded down and read between two monotonic readings, which bounds the true offset.
+    const before = this.#clock.monotonic();
+    const wall = this.#clock.now();
+    const least = wall - this.#clock.monotonic();
+    const most = wall + 1 - before;
+    if (this.#offset >= least && this.#offset < most) return;
+
+    // Against the nearer bound, so that a pause between the readings is not taken for a step.
+    const step = Math.round(least - this.#offset);
+    const certain = Math.max(least - this.#offset, this.#offset - most);
+    this.#offset = least;
+    if (certain >= LEAST_STEP) this.#onStep(step);
+  }
+}
