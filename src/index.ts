@@ -17,6 +17,7 @@ export {
   TimeoutError,
 } from "./tasks/errors.ts";
 export type {
+  Executor,
   Misfire,
   OtherTaskOptions,
   Overlap,

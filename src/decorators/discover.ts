@@ -1,3 +1,4 @@
+import type { AnyThreadTask } from "../executors/threads/thread-task.ts";
 import type { TaskOptions } from "../tasks/options.ts";
 import type { Handler } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
@@ -15,6 +16,8 @@ export interface DeclaredTask {
   readonly options: TaskOptions;
   /** Calls the method as it is at the time of the call. */
   readonly handler: Handler;
+  /** How a thread finds the method. Throws if no thread can. */
+  readonly onThread?: () => AnyThreadTask;
 }
 
 /** The tasks of an instance's methods, or of a class's static methods. Inherited ones count, under the heir's name. */

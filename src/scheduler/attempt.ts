@@ -7,7 +7,8 @@ import { publicRecord, recordOf, runId } from "../tasks/record.ts";
 import type { LogLevel, Run, RunLog, RunRecord } from "../tasks/run.ts";
 import { type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
 import type { Code } from "./codes.ts";
-import type { Reporter } from "./reporter.ts";
+import { offload } from "./launch.ts";
+import type { Parts } from "./parts.ts";
 import { LogBuffer } from "./run-log.ts";
 
 /** One call of a handler. Whatever only some handlers need is made when it is first asked for. */
@@ -19,9 +20,11 @@ export class Attempt {
   readonly code: Code;
   /** JSON. */
   readonly data: string | undefined;
-  readonly reporter: Reporter;
+  readonly parts: Parts;
   /** On the monotonic clock. */
   readonly started: number;
+  /** Likewise. It counts from when the handler is called, which may be after a wait in an executor's queue. */
+  timeoutAt: number;
   /** What the handler is given. */
   readonly view: Run;
   /** The task as it was claimed, until that has been saved. */
@@ -30,22 +33,30 @@ export class Attempt {
   verdict: { readonly outcome: Outcome; readonly error: Error; readonly at: number } | undefined = undefined;
   /** When it is to make way for the next slot. */
   replaceAt: number;
+  /** Why its executor would not take it. */
+  rejection: Error | undefined = undefined;
   ended = false;
   log: LogBuffer | undefined = undefined;
   #controller: AbortController | undefined = undefined;
 
-  constructor(task: TaskState, run: LiveRun, code: Code, reporter: Reporter, started: number) {
+  constructor(task: TaskState, run: LiveRun, code: Code, parts: Parts, started: number) {
     this.name = task.name;
     this.run = run;
     this.token = run.token;
     this.plan = planOf(task);
     this.code = code;
     this.data = run.data ?? task.data;
-    this.reporter = reporter;
+    this.parts = parts;
     this.started = started;
+    this.timeoutAt = code.way.on === "loop" ? started + this.plan.timeout : Infinity;
     this.claimed = task;
     this.replaceAt = replaceAt(task);
     this.view = new RunView(this);
+  }
+
+  /** A thread is ended by force, so it is never abandoned. */
+  get abandonAfter(): number {
+    return this.code.way.on === "thread" ? Infinity : this.plan.abandonAfter;
   }
 
   get signal(): AbortSignal {
@@ -62,8 +73,8 @@ export class Attempt {
   writeLog(level: LogLevel, message: string): void {
     this.log ??= new LogBuffer();
     this.log.write(level === "info" ? message : `${level}: ${message}`);
-    this.reporter.emit("logged", { id: this.view.id, task: this.name, level, message });
-    this.reporter.log(level, `[${this.name}] ${message}`);
+    this.parts.reporter.emit("logged", { id: this.view.id, task: this.name, level, message });
+    this.parts.reporter.log(level, `[${this.name}] ${message}`);
   }
 
   toRecord(): RunRecord {
@@ -123,6 +134,10 @@ class RunView implements Run {
       error: at("error"),
     });
     return this.#log;
+  }
+
+  get offload(): Run["offload"] {
+    return (task, ...args) => offload(this.#of.parts.executors, this, task, args) as Promise<never>;
   }
 
   toJSON(): object {

@@ -56,7 +56,10 @@ export class BlockingWatch {
     const duration = now - this.#lastPulse;
     if (duration <= LONGEST_BLOCK + PULSE) return;
     const suspects = [...(ending ? [ending] : []), ...this.#running()].filter(
-      (attempt) => now - attempt.started > LONGEST_BLOCK && (attempt === ending || !attempt.ended),
+      (attempt) =>
+        attempt.code.way.on !== "thread" &&
+        now - attempt.started > LONGEST_BLOCK &&
+        (attempt === ending || !attempt.ended),
     );
     this.#lastPulse = now;
     const names = [...new Set(suspects.map((attempt) => attempt.name))];

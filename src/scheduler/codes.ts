@@ -1,10 +1,10 @@
-import type { Handler } from "../tasks/run.ts";
 import type { TaskState } from "../tasks/state.ts";
 import type { TriggerFunction } from "../triggers/trigger.ts";
+import type { Way } from "./launch.ts";
 
 /** The part of a task that no store can keep. */
 export interface Code {
-  readonly handler: Handler;
+  readonly way: Way;
   readonly trigger: TriggerFunction | undefined;
   /** The trigger that a `reschedule` gave, which hides the other. */
   otherTrigger: TriggerFunction | undefined;
@@ -13,10 +13,12 @@ export interface Code {
   running: number;
   /** Whether its task has finished, which frees the name. */
   finished: boolean;
+  /** Whether its executor has ever refused it, which is logged once. */
+  rejected: boolean;
 }
 
-export function codeFor(handler: Handler, trigger?: TriggerFunction, concurrency?: number): Code {
-  return { handler, trigger, otherTrigger: undefined, concurrency, running: 0, finished: false };
+export function codeFor(way: Way, trigger?: TriggerFunction, concurrency?: number): Code {
+  return { way, trigger, otherTrigger: undefined, concurrency, running: 0, finished: false, rejected: false };
 }
 
 /** The code that this node has. */

@@ -3,14 +3,12 @@ import { type Definition, define, startSchedule } from "../policy/define.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
 import type { TaskOptions } from "../tasks/options.ts";
 import { type Plan, planOfSpec } from "../tasks/plan.ts";
-import type { Handler } from "../tasks/run.ts";
 import { completeSpec, ownerOf, readTask } from "../tasks/spec.ts";
 import { isFinished, planOf, type TaskState } from "../tasks/state.ts";
 import { newUid } from "../tasks/uid.ts";
-import { readValue } from "../validation/options.ts";
-import * as is from "../validation/rules.ts";
 import { type Code, codeFor } from "./codes.ts";
 import type { Engine } from "./engine.ts";
+import { type Work, wayOf } from "./launch.ts";
 import { ScheduledTask } from "./scheduled-task.ts";
 
 /** A task from the user's code, checked and ready to be added. */
@@ -33,15 +31,15 @@ export class Definitions {
     this.#engine = engine;
   }
 
-  read(handler: Handler, options: TaskOptions): CodeTask {
+  read(handler: Work["handler"], options: TaskOptions, onThread?: Work["onThread"]): CodeTask {
     const given: unknown = options?.name;
     const name = given === undefined ? this.#nameFor(handler) : (given as string);
     const owner = ownerOf(name);
-    readValue(owner, "the handler", handlerRule, handler);
-    const { spec, trigger } = readTask(owner, options);
+    const { spec, trigger, executor } = readTask(owner, options);
     const plan = planOfSpec(completeSpec(owner, spec, this.#engine.settings.zone));
     if (this.#engine.codes.tasks.get(name)?.finished === false) throw new DuplicateTaskError(name, NAME_CURE);
-    return { name, code: codeFor(handler, trigger), plan, named: given !== undefined };
+    const way = wayOf(owner, { handler, executor, onThread }, this.#engine.executors);
+    return { name, code: codeFor(way, trigger), plan, named: given !== undefined };
   }
 
   add<Value>({ name, code, plan, named }: CodeTask): ScheduledTask<Value> {
@@ -85,7 +83,7 @@ export class Definitions {
     queueMicrotask(() => this.#engine.reporter.log("warn", warning));
   }
 
-  #nameFor(handler: Handler): string {
+  #nameFor(handler: Work["handler"]): string {
     const stem = typeof handler === "function" && /^[\w$]{1,100}$/.test(handler.name) ? handler.name : "task";
     let name: string;
     do name = `${stem}-${++this.#unnamed}`;
@@ -93,5 +91,3 @@ export class Definitions {
     return name;
   }
 }
-
-const handlerRule = is.callback<Handler>();

@@ -9,6 +9,7 @@ export class Drain {
   readonly #empty: Deferred<void> = deferred();
   /** Resolves when only the handlers that are waiting for `stop()` are left. */
   readonly #othersEnded: Deferred<void> = deferred();
+  readonly #timeUp: Deferred<void> = deferred();
   #waitingHandlers = 0;
   #deadlineAt = Infinity;
   #grace = 0;
@@ -41,6 +42,7 @@ export class Drain {
     engine.onFreed = () => this.#check();
     this.#check();
     await this.#empty.promise;
+    await engine.executors.close(this.#timeUp.promise);
 
     engine.onFreed = undefined;
     this.#cancelGrace?.();
@@ -61,6 +63,7 @@ export class Drain {
 
   #abortAll(): void {
     const { runner } = this.#engine;
+    this.#timeUp.resolve();
     this.#deadlineAt = -Infinity;
     for (const attempt of runner.attempts.values()) runner.interrupt(attempt, "stopped");
 

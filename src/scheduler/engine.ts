@@ -11,6 +11,7 @@ import { Asker } from "./asker.ts";
 import { BlockingWatch } from "./blocking.ts";
 import { Codes } from "./codes.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { ExecutorSet } from "./executors.ts";
 import { Ledger } from "./ledger.ts";
 import type { Settings } from "./options.ts";
 import type { Parts } from "./parts.ts";
@@ -28,6 +29,7 @@ export class Engine implements Parts {
   readonly alarms: Alarms;
   readonly ledger: Ledger;
   readonly codes: Codes = new Codes();
+  readonly executors: ExecutorSet;
   readonly results: Results = new Results();
   readonly reporter: Reporter;
   readonly runner: Runner;
@@ -42,6 +44,7 @@ export class Engine implements Parts {
     this.settings = settings;
     this.store = settings.store;
     this.clock = settings.clock;
+    this.executors = new ExecutorSet(settings.executors);
     this.reporter = new Reporter(emitter, settings);
     this.timeline = new Timeline(this.clock, (step) => this.#stepped(step));
     this.alarms = new Alarms(this.clock, () => this.timeline.sync());
@@ -54,9 +57,9 @@ export class Engine implements Parts {
       returned: (attempt, duration) => this.blocking.returned(attempt, duration),
       pending: (attempt) => {
         this.#watchdog.watch(attempt);
-        this.blocking.start();
+        if (attempt.code.way.on !== "thread") this.blocking.start();
       },
-      aborted: (attempt) => this.#watchdog.reset(attempt),
+      moved: (attempt) => this.#watchdog.reset(attempt),
       ended: (attempt, at) => {
         this.#watchdog.forget(attempt);
         this.blocking.check(at, attempt);

@@ -1,12 +1,13 @@
 import { hostname } from "node:os";
 import { MemoryStore } from "../stores/memory/memory-store.ts";
 import type { Store } from "../stores/store.ts";
-import { nameRule } from "../tasks/rules.ts";
+import type { Executor } from "../tasks/options.ts";
+import { executorObjectRule, nameRule } from "../tasks/rules.ts";
 import type { Run } from "../tasks/run.ts";
 import { readZone } from "../tasks/spec.ts";
 import { defaultLogger, type Logger } from "../telemetry/logger.ts";
 import { type Clock, systemClock } from "../time/clock.ts";
-import { type Rules, readOptions } from "../validation/options.ts";
+import { type Rules, readOptions, readValue } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 
 export type ErrorHandler = (error: unknown, run: Run) => unknown;
@@ -18,6 +19,8 @@ export interface SchedulerOptions {
   poolSize?: number;
   /** The IANA zone of cron tasks that name none. Default: the host's. */
   zone?: string;
+  /** Executors by name, for `executor` and `@Async`. `"threads"` and `"async"` are built in, unless they are given. */
+  executors?: Record<string, Executor>;
   /** Is given each failed or timed-out attempt, which is then not logged. */
   errorHandler?: ErrorHandler;
   /** Default: warnings and failures go to stderr. */
@@ -33,6 +36,7 @@ export interface Settings {
   readonly store: Store;
   readonly poolSize: number;
   readonly zone: string | undefined;
+  readonly executors: Readonly<Record<string, Executor>>;
   readonly errorHandler: ErrorHandler | undefined;
   readonly logger: Logger;
   readonly clock: Clock;
@@ -46,6 +50,7 @@ const rules: Rules<SchedulerOptions> = {
   store: is.withMethods("a store", "attach", "claim", "save"),
   poolSize: is.integer(1),
   zone: is.text,
+  executors: is.satisfying("an object of executors by name", (value) => typeof value === "object" && value !== null),
   errorHandler: is.callback(),
   logger: is.withMethods("an object with debug, info, warn and error methods", "debug", "info", "warn", "error"),
   clock: is.withMethods("a clock, such as a ManualClock", "now", "monotonic", "setTimer"),
@@ -56,7 +61,11 @@ const rules: Rules<SchedulerOptions> = {
 export function readSettings(given: SchedulerOptions): Settings {
   const options = readOptions(OWNER, rules, given);
   const { id } = readOptions<{ id: string }>(`${OWNER}, node`, { id: nameRule }, options.node ?? {});
+  const executors = { ...options.executors };
+  for (const [name, value] of Object.entries(executors))
+    readValue(OWNER, `executors.${name}`, executorObjectRule, value);
   return {
+    executors,
     store: options.store ?? new MemoryStore(),
     poolSize: options.poolSize ?? 1000,
     zone: options.zone === undefined ? undefined : readZone(OWNER, options.zone),

@@ -3,6 +3,7 @@ import type { Alarms } from "../time/alarms.ts";
 import type { Clock } from "../time/clock.ts";
 import type { Timeline } from "../time/timeline.ts";
 import type { Codes } from "./codes.ts";
+import type { ExecutorSet } from "./executors.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Settings } from "./options.ts";
 import type { Reporter } from "./reporter.ts";
@@ -17,6 +18,7 @@ export interface Parts {
   readonly alarms: Alarms;
   readonly ledger: Ledger;
   readonly codes: Codes;
+  readonly executors: ExecutorSet;
   readonly results: Results;
   readonly reporter: Reporter;
 }

@@ -7,6 +7,7 @@ import type { Duration } from "../time/duration.ts";
 import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
 import { show } from "../validation/options.ts";
 import type { CodeTask, Definitions } from "./definitions.ts";
+import type { ExecutorSet } from "./executors.ts";
 import { join } from "./forms.ts";
 import type { ScheduledTask } from "./scheduled-task.ts";
 
@@ -32,9 +33,11 @@ interface Registration {
 /** The objects that have been registered, and the tasks that came from each. */
 export class Registrations {
   readonly #definitions: Definitions;
+  readonly #executors: ExecutorSet;
   readonly #registered = new Map<object, Registration>();
 
-  constructor(definitions: Definitions) {
+  constructor(definitions: Definitions, executors: ExecutorSet) {
+    this.#executors = executors;
     this.#definitions = definitions;
   }
 
@@ -48,6 +51,7 @@ export class Registrations {
       if (names.has(name)) throw new DuplicateTaskError(name, "give one of them another name");
       names.add(name);
     }
+    for (const { target } of fresh) this.#executors.adopt(target);
     for (const { target, tasks } of fresh) {
       this.#registered.set(target, { tasks: tasks.map((task) => this.#definitions.add(task)), configured: undefined });
     }
@@ -82,8 +86,8 @@ export class Registrations {
         `${className(target) || "The object"} has no @Scheduled method and no configureTasks.${hint}`,
       );
     }
-    return declaredTasks(target).map(({ name, options, handler }) =>
-      this.#definitions.read(handler, { ...options, name }),
+    return declaredTasks(target).map(({ name, options, handler, onThread }) =>
+      this.#definitions.read(handler, { ...options, name }, onThread),
     );
   }
 

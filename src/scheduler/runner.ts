@@ -1,16 +1,18 @@
 import { inEmptyContext } from "../async/context.ts";
 import { after, isThenable, type MaybePromise } from "../async/maybe.ts";
+import { handBack } from "../policy/begin.ts";
 import { conclude, heldRun, type Outcome, release } from "../policy/end.ts";
 import { settle } from "../policy/settle.ts";
 import { encode } from "../tasks/data.ts";
 import { describeError, isNonRetryable, RunCancelledError, TimeoutError } from "../tasks/errors.ts";
-import type { RunReason } from "../tasks/run.ts";
+import type { Run, RunReason } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
 import type { LiveRun, TaskState } from "../tasks/state.ts";
 import { formatDuration } from "../time/duration.ts";
 import { Attempt } from "./attempt.ts";
 import { awaitHandler } from "./caller.ts";
 import type { Code } from "./codes.ts";
+import type { LaunchHooks } from "./launch.ts";
 import type { Parts } from "./parts.ts";
 
 export interface RunnerHost {
@@ -18,11 +20,14 @@ export interface RunnerHost {
   pending(attempt: Attempt): void;
   /** The handler held the event loop for this long before it returned. */
   returned(attempt: Attempt, after: number): void;
-  aborted(attempt: Attempt): void;
+  /** The attempt's next deadline has moved. */
+  moved(attempt: Attempt): void;
   ended(attempt: Attempt, at: number): void;
   /** The attempt's end is in the store, and its place in the pool is free. */
   freed(): void;
 }
+
+const OFFER_AGAIN_AFTER = 100;
 
 const SUCCEEDED: Outcome = { status: "succeeded", retryable: false, details: undefined };
 
@@ -50,18 +55,19 @@ export class Runner {
 
   /** Makes the attempt that `begin` decided on. Returns the monotonic time at which the handler returned. */
   start(task: TaskState, run: LiveRun, code: Code, started: number): number {
-    const { clock, timeline, reporter } = this.#parts;
+    const { clock, timeline } = this.#parts;
     run.startedAt = timeline.toWall(started);
-    const attempt = new Attempt(task, run, code, reporter, started);
+    const attempt = new Attempt(task, run, code, this.#parts, started);
     this.#calling = attempt;
     code.running++;
     if (task.records.length > 0) this.#saveStart(attempt);
-    if (reporter.hears("started")) reporter.emit("started", attempt.toRecord());
+    const { way } = code;
+    if (way.on === "loop") this.#announce(attempt);
 
     let threw = false;
     let result: unknown;
     try {
-      result = inEmptyContext(code.handler, attempt.view);
+      result = way.on === "loop" ? inEmptyContext(way.call, attempt.view) : this.#launch(attempt, way.call);
       if (isThenable(result)) this.attempts.set(attempt.token, attempt);
     } catch (error) {
       threw = true;
@@ -120,9 +126,31 @@ export class Runner {
     );
   }
 
+  #announce(attempt: Attempt): void {
+    const { reporter } = this.#parts;
+    if (reporter.hears("started")) reporter.emit("started", attempt.toRecord());
+  }
+
+  #launch(attempt: Attempt, call: (run: Run, hooks: LaunchHooks) => Promise<unknown>): Promise<unknown> {
+    const { clock, timeline } = this.#parts;
+    const hooks: LaunchHooks = {
+      onStart: () => {
+        const now = clock.monotonic();
+        attempt.run.startedAt = timeline.toWall(now);
+        attempt.timeoutAt = now + attempt.plan.timeout;
+        this.#host.moved(attempt);
+        this.#announce(attempt);
+      },
+      onRejected: (error) => {
+        attempt.rejection = error;
+      },
+    };
+    return inEmptyContext((run) => call(run, hooks), attempt.view);
+  }
+
   #abort(attempt: Attempt, outcome: Outcome, error: Error): void {
     attempt.verdict = { outcome, error, at: this.#parts.clock.monotonic() };
-    this.#host.aborted(attempt);
+    this.#host.moved(attempt);
     attempt.abortSignal();
   }
 
@@ -139,18 +167,15 @@ export class Runner {
   #end(attempt: Attempt, threw: boolean, result: unknown, ended: number): void {
     if (attempt.ended) return;
     // No alarm can ring while a handler holds the event loop.
-    if (ended - attempt.started > attempt.plan.timeout) this.timeOut(attempt);
+    if (ended > attempt.timeoutAt && attempt.code.way.on !== "thread") this.timeOut(attempt);
     attempt.ended = true;
     attempt.code.running--;
     this.#host.ended(attempt, ended);
 
-    const { verdict } = attempt;
-    const { results, reporter, timeline } = this.#parts;
-    results.note(attempt, threw || verdict !== undefined, verdict?.error ?? result);
-    const outcome = withLog(verdict?.outcome ?? outcomeOf(attempt, threw, result), attempt);
-    const saved = this.#saveEnd(attempt, outcome, timeline.toWall(ended));
+    const { results, reporter } = this.#parts;
+    const rejected = attempt.rejection !== undefined && attempt.verdict === undefined;
+    const saved = rejected ? this.#defer(attempt) : this.#record(attempt, threw, result, ended);
     if (saved !== undefined) this.attempts.set(attempt.token, attempt);
-    if (outcome.status === "failed") reporter.failed(result, attempt.view);
 
     const freed = after(saved, () => {
       if (this.attempts.size > 0) this.attempts.delete(attempt.token);
@@ -158,6 +183,32 @@ export class Runner {
       this.#host.freed();
     });
     reporter.watch(freed, "A run's end could not be recorded");
+  }
+
+  #record(attempt: Attempt, threw: boolean, result: unknown, ended: number): MaybePromise<void> {
+    const { results, reporter, timeline } = this.#parts;
+    const { verdict } = attempt;
+    results.note(attempt, threw || verdict !== undefined, verdict?.error ?? result);
+    const outcome = withLog(verdict?.outcome ?? outcomeOf(attempt, threw, result), attempt);
+    const saved = this.#saveEnd(attempt, outcome, timeline.toWall(ended));
+    if (outcome.status === "failed") reporter.failed(result, attempt.view);
+    return saved;
+  }
+
+  /** A run that its executor rejected has not failed. It stays due, and is offered again shortly. */
+  #defer({ name, token, code, rejection }: Attempt): MaybePromise<void> {
+    if (!code.rejected) {
+      this.#parts.reporter.log(
+        "warn",
+        `${ownerOf(name)} waits, because its executor refused it: ${rejection?.message}`,
+      );
+    }
+    code.rejected = true;
+    return this.#parts.ledger.edit(name, (task, now) => {
+      const run = heldRun(task, token);
+      if (run !== undefined) handBack(task, run, now);
+      task.deferredUntil = now + OFFER_AGAIN_AFTER;
+    });
   }
 
   #saveEnd(attempt: Attempt, outcome: Outcome, endedAt: number): MaybePromise<void> {

@@ -67,8 +67,10 @@ export class ScheduledTask<Value = unknown> {
   /** Changes the schedule or other options, and leaves the rest as they are. A changed schedule starts from now. */
   async reschedule(schedule: Schedule): Promise<void> {
     const owner = ownerOf(this.name);
-    const { name = this.name, spec: change, trigger } = readTask(owner, optionsOf(schedule));
+    const { name = this.name, spec: change, trigger, executor } = readTask(owner, optionsOf(schedule));
     if (name !== this.name) throw new OptionError(`${owner}: a task cannot be given another name.`);
+    if (executor !== undefined)
+      throw new OptionError(`${owner}: its executor goes with its code, and cannot be changed.`);
     const { codes, settings } = this.#engine;
     const code = codes.tasks.get(name);
     if (trigger !== undefined && code === undefined) {

@@ -2,21 +2,23 @@ import { after, type MaybePromise } from "../async/maybe.ts";
 import { type Definition, define, redefine, startSchedule } from "../policy/define.ts";
 import { encodeData } from "../tasks/data.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
-import type { StoredTaskOptions } from "../tasks/options.ts";
+import type { Executor, StoredTaskOptions } from "../tasks/options.ts";
 import { planOfSpec } from "../tasks/plan.ts";
-import { nameRule } from "../tasks/rules.ts";
-import type { Handler } from "../tasks/run.ts";
+import { executorRule, nameRule } from "../tasks/rules.ts";
 import { completeSpec, ownerOf, readTask } from "../tasks/spec.ts";
 import type { TaskState } from "../tasks/state.ts";
 import { newUid } from "../tasks/uid.ts";
 import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 import { codeFor } from "./codes.ts";
+import { type Work, wayOf } from "./launch.ts";
 import type { Parts } from "./parts.ts";
 
 export interface HandlerOptions {
   /** The most attempts of this handler at once on this node. Default: no limit but the pool. */
   concurrency?: number;
+  /** Where its attempts run, as for a task. */
+  executor?: string | Executor;
 }
 
 export interface CreateOptions {
@@ -31,13 +33,21 @@ export interface CreateResult {
   readonly replaced: string[];
 }
 
-export function addHandler({ codes }: Parts, name: string, handler: Handler, options: HandlerOptions): void {
+export function addHandler(
+  { codes, executors }: Parts,
+  name: string,
+  handler: Work["handler"],
+  options: HandlerOptions,
+): void {
   const owner = `Handler ${show(name)}`;
   readValue(owner, "the name", nameRule, name);
-  readValue(owner, "the handler", is.callback(), handler);
-  const { concurrency } = readOptions<HandlerOptions>(owner, { concurrency: is.integer(1) }, options);
+  const { concurrency, executor } = readOptions<HandlerOptions>(
+    owner,
+    { concurrency: is.integer(1), executor: executorRule },
+    options,
+  );
   if (codes.handlers.has(name)) throw new OptionError(`${owner} is registered already.`);
-  codes.handlers.set(name, codeFor(handler, undefined, concurrency));
+  codes.handlers.set(name, codeFor(wayOf(owner, { handler, executor }, executors), undefined, concurrency));
 }
 
 export function createTasks(
@@ -103,7 +113,9 @@ function readStoredTask(given: StoredTaskOptions, zone: string | undefined): Def
   }
   const { handler, data, ...options } = given;
   const owner = ownerOf(readValue("create", "name", nameRule, options.name));
-  const { spec, trigger } = readTask(owner, options);
+  const { spec, trigger, executor } = readTask(owner, options);
+  if (executor !== undefined)
+    throw new OptionError(`${owner}: give executor to handler(), with the code that it runs.`);
   if (trigger !== undefined) {
     throw new OptionError(`${owner}: a custom trigger is code, which a store cannot keep; use schedule().`);
   }

@@ -1,7 +1,8 @@
 import { EventEmitter } from "node:events";
+import type { ThreadTask } from "../executors/threads/thread-task.ts";
 import type { OtherTaskOptions, StoredTaskOptions } from "../tasks/options.ts";
 import { nameRule } from "../tasks/rules.ts";
-import type { Handler } from "../tasks/run.ts";
+import type { Handler, Run } from "../tasks/run.ts";
 import type { TaskFilter, TaskPage } from "../tasks/status.ts";
 import type { Duration } from "../time/duration.ts";
 import { readOptions, readValue } from "../validation/options.ts";
@@ -16,6 +17,9 @@ import { readSettings, type SchedulerOptions } from "./options.ts";
 import { Registrations } from "./registrations.ts";
 import { ScheduledTask } from "./scheduled-task.ts";
 import { addHandler, type CreateOptions, type CreateResult, createTasks, type HandlerOptions } from "./stored-tasks.ts";
+
+/** A function, or a `threadTask` that names one. */
+type TaskCode<Data, Value> = Handler<Data, Value> | ThreadTask<[run: Run<Data>], Value>;
 
 /**
  * Runs tasks on their schedules.
@@ -35,13 +39,13 @@ export class TaskScheduler extends EventEmitter<SchedulerEvents> implements Asyn
     super();
     this.#engine = new Engine(this as EventEmitter, readSettings(options));
     this.#definitions = new Definitions(this.#engine);
-    this.#registrations = new Registrations(this.#definitions);
+    this.#registrations = new Registrations(this.#definitions, this.#engine.executors);
     this.#lifecycle = new Lifecycle(this.#engine, this.#definitions, this.#registrations);
   }
 
   /** Adds a task, before or after `start()`. `schedule` is task options, cron text, a `Date` or a trigger. */
   schedule<Value>(
-    handler: Handler<unknown, Value>,
+    handler: TaskCode<unknown, Value>,
     schedule: Schedule,
     options?: OtherTaskOptions,
   ): ScheduledTask<Value> {
@@ -49,12 +53,12 @@ export class TaskScheduler extends EventEmitter<SchedulerEvents> implements Asyn
   }
 
   /** Adds a `fixedRate` task. `startTime` is a `Date` or a delay. */
-  scheduleAtFixedRate<Value>(handler: Handler<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
+  scheduleAtFixedRate<Value>(handler: TaskCode<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
     return this.schedule(handler, periodicOptions("fixedRate", args));
   }
 
   /** Adds a `fixedDelay` task. `startTime` is a `Date` or a delay. */
-  scheduleWithFixedDelay<Value>(handler: Handler<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
+  scheduleWithFixedDelay<Value>(handler: TaskCode<unknown, Value>, ...args: PeriodicArguments): ScheduledTask<Value> {
     return this.schedule(handler, periodicOptions("fixedDelay", args));
   }
 
@@ -81,8 +85,8 @@ export class TaskScheduler extends EventEmitter<SchedulerEvents> implements Asyn
   }
 
   /** Gives this node the code for the tasks that are created with `handler: name`. */
-  handler<Data = unknown>(name: string, handler: Handler<Data>, options: HandlerOptions = {}): void {
-    addHandler(this.#engine, name, handler as Handler, options);
+  handler<Data = unknown>(name: string, handler: TaskCode<Data, unknown>, options: HandlerOptions = {}): void {
+    addHandler(this.#engine, name, handler as TaskCode<unknown, unknown>, options);
     this.#engine.dispatcher.wake();
   }
 

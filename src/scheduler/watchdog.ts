@@ -85,6 +85,6 @@ export class Watchdog {
   }
 }
 
-function deadlineOf({ verdict, started, plan }: Attempt): number {
-  return verdict === undefined ? started + plan.timeout : verdict.at + plan.abandonAfter;
+function deadlineOf({ verdict, timeoutAt, abandonAfter }: Attempt): number {
+  return verdict === undefined ? timeoutAt : verdict.at + abandonAfter;
 }

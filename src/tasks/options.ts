@@ -1,4 +1,6 @@
 import type { CronDialect } from "../cron/index.ts";
+import type { SimpleAsyncTaskExecutor } from "../executors/simple-async-task-executor.ts";
+import type { ThreadPoolTaskExecutor } from "../executors/threads/thread-pool-task-executor.ts";
 import type { Duration } from "../time/duration.ts";
 import type { Instant } from "../time/instant.ts";
 import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
@@ -14,6 +16,8 @@ export type Overlap = "skip" | "queue" | "allow" | "replace";
  * of the latest 1,000, in order.
  */
 export type Misfire = "once" | "skip" | "all";
+
+export type Executor = SimpleAsyncTaskExecutor | ThreadPoolTaskExecutor;
 
 export interface RetryOptions {
   /** Further attempts after the first. */
@@ -71,6 +75,8 @@ export interface TaskOptions {
   warnAfter?: Duration | false;
   /** How often `trigger` is asked again between runs. Default: never. */
   refreshEvery?: Duration;
+  /** Where attempts run: `"threads"`, a name from the scheduler's `executors`, or an executor. Default: the event loop. */
+  executor?: string | Executor;
   /** Whether a run that `stop()` cut short is started again. Default: true. */
   recover?: boolean;
 }
@@ -79,7 +85,7 @@ export interface TaskOptions {
 export type OtherTaskOptions = Omit<TaskOptions, "cron" | "fixedRate" | "fixedDelay" | "at" | "trigger">;
 
 /** A task that is made at run time and kept in the store. */
-export interface StoredTaskOptions extends TaskOptions {
+export interface StoredTaskOptions extends Omit<TaskOptions, "executor"> {
   name: string;
   /** The name that was given to `scheduler.handler`. */
   handler: string;

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
 import type { Rule, Rules } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
+import type { Executor } from "./options.ts";
 import type { Retry, Spec } from "./spec.ts";
 
 const LONGEST_NAME = 200;
@@ -14,6 +15,12 @@ export const nameRule: Rule<string> = {
 export const triggerRule: Rule<Trigger | TriggerFunction> = is.either(
   is.callback<TriggerFunction>(),
   is.withMethods<Trigger>("an object with nextExecution()", "nextExecution"),
+);
+
+export const executorObjectRule: Rule<Executor> = is.withMethods("an executor", "submitWith", "stats");
+export const executorRule: Rule<string | Executor> = is.either(
+  { ...is.text, expected: "an executor's name" },
+  executorObjectRule,
 );
 
 const durationOrOff = is.either(is.duration, { expected: "false", schema: v.literal(false) });
@@ -30,6 +37,7 @@ export interface ReadOptions extends Omit<Spec, "trigger" | "retry"> {
   name?: string;
   trigger?: Trigger | TriggerFunction;
   retry?: number | object;
+  executor?: string | Executor;
 }
 
 export const taskRules: Rules<ReadOptions> = {
@@ -57,5 +65,6 @@ export const taskRules: Rules<ReadOptions> = {
   abandonAfter: durationOrOff,
   warnAfter: durationOrOff,
   refreshEvery: is.duration,
+  executor: executorRule,
   recover: is.boolean,
 };

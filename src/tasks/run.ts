@@ -1,3 +1,5 @@
+import type { ThreadTask } from "../executors/threads/thread-task.ts";
+
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
 type WriteLog = (...parts: unknown[]) => void;
@@ -25,6 +27,8 @@ export interface Run<Data = unknown> {
   readonly fencingToken: number;
   /** Writes to the run's record and to the scheduler's logger. */
   readonly log: RunLog;
+  /** Runs the CPU part of the work on the `"threads"` pool. When `signal` is aborted, so is that. */
+  readonly offload: <Args extends unknown[], Result>(task: ThreadTask<Args, Result>, ...args: Args) => Promise<Result>;
 }
 
 /** A task's code. A promise that it returns is awaited. */

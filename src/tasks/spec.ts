@@ -3,7 +3,7 @@ import { hostZone, zoneNamed } from "../time/zone.ts";
 import { plainOptionsOf } from "../triggers/built-in.ts";
 import type { TriggerFunction } from "../triggers/trigger.ts";
 import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
-import type { Misfire, Overlap } from "./options.ts";
+import type { Executor, Misfire, Overlap } from "./options.ts";
 import { retryRules, taskRules } from "./rules.ts";
 
 export interface Retry {
@@ -43,6 +43,7 @@ export interface ReadTask {
   readonly name: string | undefined;
   readonly spec: Spec;
   readonly trigger: TriggerFunction | undefined;
+  readonly executor: string | Executor | undefined;
 }
 
 export const DISABLED = "-";
@@ -56,18 +57,24 @@ export function ownerOf(name: unknown): string {
 
 /** Checks each option by itself. `completeSpec` checks that they fit together. */
 export function readTask(owner: string, given: unknown): ReadTask {
-  const { name, trigger, retry, ...rest } = readOptions(owner, taskRules, given);
+  const { name, trigger, retry, executor, ...rest } = readOptions(owner, taskRules, given);
   const spec: Spec = rest;
   if (retry !== undefined) spec.retry = readRetry(owner, retry);
   if (spec.cron !== undefined) spec.cron = spec.cron.trim();
   if (spec.zone !== undefined) spec.zone = readZone(owner, spec.zone);
-  if (trigger === undefined) return { name, spec, trigger };
+  if (trigger === undefined) return { name, spec, executor, trigger };
 
   checkOneSchedule(owner, { ...spec, trigger: true });
   const plain = plainOptionsOf(trigger);
-  if (plain !== undefined) return { name, spec: { ...spec, ...readTask(owner, plain).spec }, trigger: undefined };
+  if (plain !== undefined)
+    return { name, executor, spec: { ...spec, ...readTask(owner, plain).spec }, trigger: undefined };
   spec.trigger = true;
-  return { name, spec, trigger: typeof trigger === "function" ? trigger : (context) => trigger.nextExecution(context) };
+  return {
+    name,
+    spec,
+    executor,
+    trigger: typeof trigger === "function" ? trigger : (context) => trigger.nextExecution(context),
+  };
 }
 
 export function readZone(owner: string, zone: string): string {
