@@ -10,6 +10,8 @@ import { hasWrappedAnnotation } from "./wrapped.ts";
 
 export interface DeclaredTask {
   readonly name: string;
+  /** The method's name. */
+  readonly key: string | symbol;
   /** The class's name, if the task's name was derived from it. */
   readonly derivedFrom: string | undefined;
   /** Without `name`. */
@@ -29,10 +31,10 @@ export function declaredTasks(target: object): DeclaredTask[] {
       throw new TypeError(`${ownerOf(`${owner}.${String(key)}`)}: a property that is no function hides the method.`);
     }
     return schedules.map(({ name, ...options }, index) => {
-      if (name !== undefined) return { name, derivedFrom: undefined, options, handler };
+      if (name !== undefined) return { name, key, derivedFrom: undefined, options, handler };
       if (owner === "") throw new OptionError(`${ownerOf(String(key))}: its class has no name, so give it a name.`);
       const suffix = index === 0 ? "" : `#${index + 1}`;
-      return { name: `${owner}.${String(key)}${suffix}`, derivedFrom: owner, options, handler };
+      return { name: `${owner}.${String(key)}${suffix}`, key, derivedFrom: owner, options, handler };
     });
   });
 }

@@ -4,6 +4,9 @@ export interface Annotation {
   readonly value: unknown;
 }
 
+/** The key of a declaration that is about the class itself. */
+export const CLASS: unique symbol = Symbol.for("springtick.class");
+
 /** One method as one class declares it. An override is a declaration of its own. */
 export interface Declaration {
   readonly key: string | symbol;
@@ -62,13 +65,26 @@ export function ownMethod(holder: object, key: string | symbol): object | undefi
  * An override that has such decorators replaces what it inherits; one that has none keeps it.
  */
 export function annotationsOf<T>(target: object, kind: string): Map<string | symbol, T[]> {
-  const declarations = lineage(target).flatMap(ownDeclarations);
-  const byMethod = new Map<string | symbol, T[]>();
+  const byMethod = annotationsByKey<T>(lineage(target).flatMap(ownDeclarations), kind);
+  byMethod.delete(CLASS);
+  return byMethod;
+}
+
+/**
+ * What decorators of one kind said about a class, or the class of an instance or prototype, in source order.
+ * As with methods, an heir that has such decorators replaces what it inherits; one that has none keeps it.
+ */
+export function classAnnotationsOf<T>(target: object, kind: string): T[] {
+  return annotationsByKey<T>(lineage(target).flatMap(attachedTo), kind).get(CLASS) ?? [];
+}
+
+function annotationsByKey<T>(declarations: Declaration[], kind: string): Map<string | symbol, T[]> {
+  const byKey = new Map<string | symbol, T[]>();
   for (const { key, annotations } of declarations.sort((a, b) => a.order - b.order)) {
     const values = annotations.filter((annotation) => annotation.kind === kind).map(({ value }) => value as T);
-    if (values.length > 0) byMethod.set(key, values);
+    if (values.length > 0) byKey.set(key, values);
   }
-  return byMethod;
+  return byKey;
 }
 
 function ownDeclarations(holder: object): Declaration[] {

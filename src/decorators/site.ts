@@ -1,22 +1,48 @@
 import { show } from "../validation/options.ts";
-import { attach, attachedTo, type Declaration, newDeclaration, ownMethod, registry } from "./registry.ts";
+import { attach, attachedTo, CLASS, type Declaration, newDeclaration, ownMethod, registry } from "./registry.ts";
 import { place } from "./wrapped.ts";
 
-/** The method that a decorator is being applied to, whichever decorator mode compiled it. */
-export interface MethodSite {
-  /** `Class.method`, or the method alone where the mode does not tell the class. */
+/** The method or class that a decorator is being applied to, whichever decorator mode compiled it. */
+export interface DecoratorSite {
+  /** `Class` or `Class.method`, or the method alone where the mode does not tell the class. */
   readonly label: string;
   annotate(value: unknown): void;
 }
 
 /** Reads the arguments of the decorator named `kind`. Throws unless they are those of a public method. */
-export function methodSite(kind: string, [target, second, descriptor]: readonly unknown[]): MethodSite {
+export function methodSite(kind: string, [target, second, descriptor]: readonly unknown[]): DecoratorSite {
   const { label, declare } =
     typeof second === "object"
       ? standardSite(kind, target as object, second as DecoratorContext)
       : experimentalSite(kind, target as object, second as string | symbol | undefined, descriptor);
   // Decorators are applied from the bottom up.
   return { label, annotate: (value) => void declare().annotations.unshift({ kind, value }) };
+}
+
+/** Reads the arguments of the decorator named `kind`. Throws unless they are those of a class. */
+export function classSite(kind: string, decorated: readonly unknown[]): DecoratorSite {
+  if (!isOnClass(decorated)) throw new TypeError(`@${kind} goes on a class, not on one of its members.`);
+  const type = decorated[0] as { prototype: object };
+  const context = decorated[1] as ClassDecoratorContext | undefined;
+  return {
+    label: context?.name ?? className(type),
+    annotate(value) {
+      const declaration = attachedTo(type).find(({ key }) => key === CLASS) ?? newDeclaration(CLASS);
+      declaration.annotations.unshift({ kind, value });
+      attach(type, declaration);
+      attach(type.prototype, declaration);
+    },
+  };
+}
+
+/** For a decorator that may go on a class or on a method. */
+export function classOrMethodSite(kind: string, decorated: readonly unknown[]): DecoratorSite {
+  return isOnClass(decorated) ? classSite(kind, decorated) : methodSite(kind, decorated);
+}
+
+function isOnClass([target, second, third]: readonly unknown[]): boolean {
+  if (typeof second === "object") return (second as DecoratorContext).kind === "class";
+  return typeof target === "function" && second === undefined && third === undefined;
 }
 
 interface Site {
