@@ -36,6 +36,10 @@ export class Attempt {
   /** Why its executor would not take it. */
   rejection: Error | undefined = undefined;
   ended = false;
+  /** How and when it ended, for as long as that may have to be saved again. */
+  ending: { readonly outcome: Outcome; readonly at: number } | undefined = undefined;
+  /** The pool's mark. */
+  place: "none" | "listed" | "indexed" = "none";
   log: LogBuffer | undefined = undefined;
   #controller: AbortController | undefined = undefined;
 

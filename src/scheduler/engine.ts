@@ -51,14 +51,15 @@ export class Engine implements Parts {
     this.ledger = new Ledger(this.store, this.timeline, {
       node: settings.node,
       holds: (token) => this.runner.find(token) !== undefined,
+      refused: (task) => this.runner.refused(task),
       saved: (task, records) => this.#saved(task, records),
     });
     this.runner = new Runner(this, {
       returned: (attempt, duration) => this.blocking.returned(attempt, duration),
       pending: (attempt) => {
-        this.#watchdog.watch(attempt);
         if (attempt.code.way.on !== "thread") this.blocking.start();
       },
+      staying: (attempt) => this.#watchdog.watch(attempt),
       moved: (attempt) => this.#watchdog.reset(attempt),
       ended: (attempt, at) => {
         this.#watchdog.forget(attempt);

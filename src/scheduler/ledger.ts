@@ -14,6 +14,8 @@ export interface LedgerHost {
   readonly node: string;
   /** Whether this node has started the attempt with this token. */
   holds(token: number): boolean;
+  /** A claimed task was not saved, because somebody else had saved it first. */
+  refused(task: TaskState): MaybePromise<void>;
   saved(task: TaskState, records: readonly StoredRecord[]): void;
 }
 
@@ -24,18 +26,13 @@ interface Edit {
   threw: boolean;
 }
 
-interface Save {
-  readonly task: TaskState;
-  readonly redo: Change<void> | undefined;
-}
-
 /** Reads and changes the store's tasks for one node. Edits take effect in the order in which they were asked for. */
 export class Ledger {
   readonly #store: Store;
   readonly #timeline: Timeline;
   readonly #host: LedgerHost;
   readonly #edits = new Batcher<Edit>((edits) => this.#apply(edits));
-  readonly #saves = new Batcher<Save>((saves) => this.#saveClaimed(saves));
+  readonly #saves = new Batcher<TaskState>((tasks) => this.#saveClaimed(tasks));
   /** The edits that the store has not yet confirmed. */
   readonly #unconfirmed = new Set<readonly Edit[]>();
   #edited: Set<string> | undefined;
@@ -72,10 +69,10 @@ export class Ledger {
     return done.finally(() => this.#unconfirmed.delete(edits)).then(results);
   }
 
-  /** Saves a task that this node claimed and changed. If it was edited meanwhile, `redo` is applied to what is there. */
-  save(task: TaskState, now: number, redo?: Change<void>): MaybePromise<void> {
+  /** Saves a task that this node claimed and changed. */
+  save(task: TaskState, now: number): MaybePromise<void> {
     settle(task, now);
-    return this.#saves.add([{ task, redo }]);
+    return this.#saves.add([task]);
   }
 
   /** Gives claimed tasks back unrun, which every edit does in passing. */
@@ -152,30 +149,31 @@ export class Ledger {
     return task;
   }
 
-  #saveClaimed(saves: Save[]): MaybePromise<void> {
-    return after(this.#write(saves.map((save) => save.task)), (refused) => {
-      if (refused.length === 0) return;
-      const stale = new Set(refused);
-      const again = saves.filter((save) => stale.has(save.task) && save.redo !== undefined);
-      const names = again.map((save) => save.task.name);
-      return after(
-        this.editEach(names, (task, now, index) => again[index]?.redo?.(task, now)),
-        () => {},
-      );
-    });
+  #saveClaimed(tasks: TaskState[]): MaybePromise<void> {
+    const refused = this.#write(tasks);
+    if (refused instanceof Promise || refused.length > 0) return this.#redo(refused);
   }
 
+  async #redo(refused: MaybePromise<readonly TaskState[]>): Promise<void> {
+    await Promise.all((await refused).map((task) => this.#host.refused(task)));
+  }
+
+  /** Returns the tasks that the store refused. */
   #write(tasks: readonly TaskState[]): MaybePromise<readonly TaskState[]> {
     for (const task of tasks) for (const record of task.records) record.node ||= this.#host.node;
-    return after(this.#store.save(tasks), (refused) => {
-      const stale = refused.length > 0 ? new Set(refused) : undefined;
-      // All records are taken off first, because a listener that hears of one task may edit another.
-      const records = tasks.map(takeRecords);
-      tasks.forEach((task, index) => {
-        if (!stale?.has(task)) this.#host.saved(task, records[index] as StoredRecord[]);
-      });
-      return refused;
-    });
+    const refused = this.#store.save(tasks);
+    return refused instanceof Promise ? refused.then(this.#written.bind(this, tasks)) : this.#written(tasks, refused);
+  }
+
+  #written(tasks: readonly TaskState[], refused: readonly TaskState[]): readonly TaskState[] {
+    const stale = refused.length > 0 ? new Set(refused) : undefined;
+    // All records are taken off first, because a listener that hears of one task may edit another.
+    const records = tasks.map(takeRecords);
+    for (let index = 0; index < tasks.length; index++) {
+      const task = tasks[index] as TaskState;
+      if (!stale?.has(task)) this.#host.saved(task, records[index] as StoredRecord[]);
+    }
+    return refused;
   }
 }
 

@@ -1,10 +1,9 @@
 import { inEmptyContext } from "../async/context.ts";
-import { after, isThenable, type MaybePromise } from "../async/maybe.ts";
+import { isThenable, type MaybePromise } from "../async/maybe.ts";
 import { handBack } from "../policy/begin.ts";
 import { conclude, heldRun, type Outcome, release } from "../policy/end.ts";
 import { settle } from "../policy/settle.ts";
-import { encode } from "../tasks/data.ts";
-import { describeError, isNonRetryable, RunCancelledError, TimeoutError } from "../tasks/errors.ts";
+import { RunCancelledError, TimeoutError } from "../tasks/errors.ts";
 import type { Run, RunReason } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
 import type { LiveRun, TaskState } from "../tasks/state.ts";
@@ -13,11 +12,15 @@ import { Attempt } from "./attempt.ts";
 import { awaitHandler } from "./caller.ts";
 import type { Code } from "./codes.ts";
 import type { LaunchHooks } from "./launch.ts";
+import { outcomeOf } from "./outcome.ts";
 import type { Parts } from "./parts.ts";
+import { Pool } from "./pool.ts";
 
 export interface RunnerHost {
   /** The handler has returned a promise. */
   pending(attempt: Attempt): void;
+  /** The promise has not settled at once. */
+  staying(attempt: Attempt): void;
   /** The handler held the event loop for this long before it returned. */
   returned(attempt: Attempt, after: number): void;
   /** The attempt's next deadline has moved. */
@@ -29,19 +32,17 @@ export interface RunnerHost {
 
 const OFFER_AGAIN_AFTER = 100;
 
-const SUCCEEDED: Outcome = { status: "succeeded", retryable: false, details: undefined };
-
 /** Calls handlers, and records how they went. */
 export class Runner {
   readonly #parts: Parts;
   readonly #host: RunnerHost;
-  /** By token. An attempt that is called, ended and saved in one go never gets here. */
-  readonly attempts: Map<number, Attempt> = new Map();
+  readonly attempts: Pool;
   #calling: Attempt | undefined;
 
   constructor(parts: Parts, host: RunnerHost) {
     this.#parts = parts;
     this.#host = host;
+    this.attempts = new Pool(parts, (attempt) => host.staying(attempt));
   }
 
   /** Whether a handler is on the call stack. */
@@ -65,10 +66,11 @@ export class Runner {
     if (way.on === "loop") this.#announce(attempt);
 
     let threw = false;
+    let pending = false;
     let result: unknown;
     try {
       result = way.on === "loop" ? inEmptyContext(way.call, attempt.view) : this.#launch(attempt, way.call);
-      if (isThenable(result)) this.attempts.set(attempt.token, attempt);
+      pending = isThenable(result);
     } catch (error) {
       threw = true;
       result = error;
@@ -76,15 +78,16 @@ export class Runner {
     const returned = clock.monotonic();
     this.#host.returned(attempt, returned - started);
 
-    if (threw || !isThenable(result)) this.#end(attempt, threw, result, returned);
-    else {
-      this.#saveStart(attempt);
-      this.#host.pending(attempt);
-      const ended = awaitHandler(result, (failed, value) => this.#end(attempt, failed, value, clock.monotonic()));
-      clock.track?.(ended);
-    }
+    if (pending) this.#await(attempt, result as PromiseLike<unknown>);
+    else this.#end(attempt, threw, result, returned);
     this.#calling = undefined;
     return returned;
+  }
+
+  /** Somebody changed the task while this node held it, so the end of its attempt is applied to what is there now. */
+  refused(task: TaskState): MaybePromise<void> {
+    const attempt = this.find(task.token);
+    if (attempt?.claimed === task) return this.#finishInStore(attempt);
   }
 
   /** Records the attempt as timed out, and aborts it. Its handler still counts as running until it returns. */
@@ -101,7 +104,7 @@ export class Runner {
     this.#parts.results.note(attempt, true, error);
     const saved = this.#parts.ledger.edit(attempt.name, (task, now) => {
       const run = heldRun(task, attempt.token);
-      if (run !== undefined) conclude(task, run, withLog(outcome, attempt), now);
+      if (run !== undefined) conclude(task, run, outcomeOf(attempt, true, error), now);
     });
     this.#parts.reporter.watch(saved, "A timeout could not be recorded");
     this.#parts.reporter.failed(error, attempt.view);
@@ -124,6 +127,15 @@ export class Runner {
       "warn",
       `${ownerOf(attempt.name)}: run ${record.id} did not return after its signal was aborted, and is abandoned. Its code may still be running.`,
     );
+  }
+
+  #await(attempt: Attempt, result: PromiseLike<unknown>): void {
+    const { clock } = this.#parts;
+    this.attempts.add(attempt);
+    this.#saveStart(attempt);
+    this.#host.pending(attempt);
+    const ended = awaitHandler(result, (threw, value) => this.#end(attempt, threw, value, clock.monotonic()));
+    clock.track?.(ended);
   }
 
   #announce(attempt: Attempt): void {
@@ -172,27 +184,38 @@ export class Runner {
     attempt.code.running--;
     this.#host.ended(attempt, ended);
 
-    const { results, reporter } = this.#parts;
     const rejected = attempt.rejection !== undefined && attempt.verdict === undefined;
     const saved = rejected ? this.#defer(attempt) : this.#record(attempt, threw, result, ended);
-    if (saved !== undefined) this.attempts.set(attempt.token, attempt);
+    if (saved === undefined) this.#free(attempt);
+    else {
+      this.attempts.add(attempt);
+      this.#parts.reporter.watch(
+        saved.finally(() => this.#free(attempt)),
+        "A run's end could not be recorded",
+      );
+    }
+  }
 
-    const freed = after(saved, () => {
-      if (this.attempts.size > 0) this.attempts.delete(attempt.token);
-      results.forget(attempt);
-      this.#host.freed();
-    });
-    reporter.watch(freed, "A run's end could not be recorded");
+  #free(attempt: Attempt): void {
+    this.attempts.delete(attempt);
+    this.#parts.results.forget(attempt);
+    this.#host.freed();
   }
 
   #record(attempt: Attempt, threw: boolean, result: unknown, ended: number): MaybePromise<void> {
-    const { results, reporter, timeline } = this.#parts;
-    const { verdict } = attempt;
+    const { results, reporter, timeline, ledger } = this.#parts;
+    const { verdict, claimed } = attempt;
     results.note(attempt, threw || verdict !== undefined, verdict?.error ?? result);
-    const outcome = withLog(verdict?.outcome ?? outcomeOf(attempt, threw, result), attempt);
-    const saved = this.#saveEnd(attempt, outcome, timeline.toWall(ended));
-    if (outcome.status === "failed") reporter.failed(result, attempt.view);
+    const ending = { outcome: outcomeOf(attempt, threw, result), at: timeline.toWall(ended) };
+    attempt.ending = ending;
+    if (claimed !== undefined) finish(claimed, attempt);
+    const saved = claimed === undefined ? this.#finishInStore(attempt) : ledger.save(claimed, ending.at);
+    if (ending.outcome.status === "failed") reporter.failed(result, attempt.view);
     return saved;
+  }
+
+  #finishInStore(attempt: Attempt): MaybePromise<void> {
+    return this.#parts.ledger.edit(attempt.name, (task) => finish(task, attempt));
   }
 
   /** A run that its executor rejected has not failed. It stays due, and is offered again shortly. */
@@ -210,29 +233,14 @@ export class Runner {
       task.deferredUntil = now + OFFER_AGAIN_AFTER;
     });
   }
-
-  #saveEnd(attempt: Attempt, outcome: Outcome, endedAt: number): MaybePromise<void> {
-    const end = (task: TaskState): void => {
-      const run = heldRun(task, attempt.token);
-      if (run === undefined) return;
-      run.startedAt = attempt.run.startedAt;
-      conclude(task, run, outcome, endedAt);
-      release(task, run, endedAt);
-    };
-    const { claimed } = attempt;
-    if (claimed === undefined) return this.#parts.ledger.edit(attempt.name, end);
-    end(claimed);
-    return this.#parts.ledger.save(claimed, endedAt, end);
-  }
 }
 
-function outcomeOf(attempt: Attempt, threw: boolean, result: unknown): Outcome {
-  if (threw) return { status: "failed", retryable: !isNonRetryable(result), details: { error: describeError(result) } };
-  // Only these runs have a `result()`.
-  if (result === undefined || !(attempt.plan.oneOff || attempt.run.origin === "manual")) return SUCCEEDED;
-  return { ...SUCCEEDED, details: { result: encode(result).json } };
-}
-
-function withLog(outcome: Outcome, { log }: Attempt): Outcome {
-  return log === undefined ? outcome : { ...outcome, details: { ...outcome.details, log: log.toString() } };
+/** Ends the attempt's run in `task`, unless the run has been taken from it. */
+function finish(task: TaskState, attempt: Attempt): void {
+  const { ending } = attempt;
+  const run = heldRun(task, attempt.token);
+  if (run === undefined || ending === undefined) return;
+  run.startedAt = attempt.run.startedAt;
+  conclude(task, run, ending.outcome, ending.at);
+  release(task, run, ending.at);
 }

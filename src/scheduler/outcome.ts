@@ -1,0 +1,28 @@
+import type { Outcome } from "../policy/end.ts";
+import { encode } from "../tasks/data.ts";
+import { describeError, isNonRetryable } from "../tasks/errors.ts";
+import type { Attempt } from "./attempt.ts";
+
+const SUCCEEDED: Outcome = { status: "succeeded", retryable: false, details: undefined };
+
+/** How an attempt went, given what its handler returned or threw. An abort has decided that already. */
+export function outcomeOf(attempt: Attempt, threw: boolean, result: unknown): Outcome {
+  const { verdict, log } = attempt;
+  const outcome = verdict?.outcome ?? (threw ? failure(result) : success(attempt, result));
+  return log === undefined ? outcome : { ...outcome, details: { ...outcome.details, log: log.toString() } };
+}
+
+function failure(error: unknown): Outcome {
+  return { status: "failed", retryable: !isNonRetryable(error), details: { error: describeError(error) } };
+}
+
+function success({ plan, run }: Attempt, result: unknown): Outcome {
+  // Only these runs have a `result()`.
+  if (result === undefined || !(plan.oneOff || run.origin === "manual")) return SUCCEEDED;
+  try {
+    return { ...SUCCEEDED, details: { result: encode(result).json } };
+  } catch {
+    // A getter threw. Like any other value that is not plain JSON, it is left out of the record.
+    return SUCCEEDED;
+  }
+}
