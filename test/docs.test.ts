@@ -1,0 +1,96 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { globSync } from "tinyglobby";
+import { beforeAll, describe, expect, test } from "vitest";
+import { springtick } from "./support/cli.ts";
+import { project } from "./support/project.ts";
+
+const checkout = join(import.meta.dirname, "..");
+const pages = globSync(["README.md", "docs/*.md"], { cwd: checkout }).sort();
+const read = (page) => readFileSync(join(checkout, page), "utf8");
+const prose = (page) => read(page).replaceAll(/^ *```.*?^ *```$/gms, "");
+
+const examples = pages.flatMap((page) => {
+  const text = read(page);
+  return [...text.matchAll(/^ *```ts\n(.*?)^ *```$/gms)].map(({ 1: code, index }) => {
+    const line = text.slice(0, index).split("\n").length;
+    return { place: `${page}:${line}`, name: `${basename(page, ".md")}-${line}`, code };
+  });
+});
+
+/** It only declares tasks, and leaves starting them to the command line. */
+const isForCli = ({ code }) =>
+  /^export (default )?class /m.test(code) && /@Scheduled/.test(code) && !/\.start\(/.test(code);
+
+const tsconfig = {
+  compilerOptions: {
+    strict: true,
+    target: "es2022",
+    lib: ["es2023", "esnext.disposable"],
+    module: "nodenext",
+    types: ["node"],
+  },
+};
+
+describe("the manual's examples", () => {
+  let folder = "";
+  let diagnostics = "not checked";
+
+  // One call of tsc checks them all, and writes the JavaScript that is then run.
+  beforeAll(async () => {
+    folder = project({
+      "package.json": JSON.stringify({ type: "module" }),
+      "tsconfig.json": JSON.stringify(tsconfig),
+      ...Object.fromEntries(examples.map(({ name, code }) => [`${name}/example.ts`, code])),
+    });
+    mkdirSync(join(folder, "node_modules/@types"), { recursive: true });
+    symlinkSync(join(checkout, "node_modules/@types/node"), join(folder, "node_modules/@types/node"));
+    diagnostics = await run(join(checkout, "node_modules/.bin/tsc"), [], folder).then(
+      ({ stdout }) => stdout,
+      (error) => `${error.message}\n${error.stdout}`,
+    );
+  }, 60_000);
+
+  test("pass a strict type check against the built package", () => {
+    expect(examples.length).toBeGreaterThan(0);
+    expect(diagnostics).toBe("");
+  });
+
+  test.concurrent.for(examples.filter((example) => !isForCli(example)))(
+    "$place runs to its end",
+    async ({ name }, { expect }) => {
+      await expect(run(process.execPath, ["example.js"], join(folder, name))).resolves.toBeDefined();
+    },
+  );
+
+  test.for(examples.filter(isForCli))("$place starts under springtick run", async ({ code }) => {
+    const cli = springtick(project({ "jobs.ts": code }), ["run", "jobs.ts"]);
+    await Promise.race([cli.sees(/^Task +Schedule/m), cli.ended]);
+    expect(await cli.stop()).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Task +Schedule/m) });
+  });
+});
+
+test.for(pages)("the relative links of %s lead to a file, and to a heading in it", (page) => {
+  const links = [...prose(page).matchAll(/\]\((?![a-z]+:)([^)\s]+)\)/g)].map(([, link]) => link);
+  const broken = links.filter((link) => {
+    const [path, anchor] = link.split("#");
+    const target = path === "" ? page : join(dirname(page), path);
+    return !existsSync(join(checkout, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+function run(command, args, cwd) {
+  return promisify(execFile)(command, args, { cwd, timeout: 50_000, killSignal: "SIGKILL" });
+}
+
+function anchorsOf(page) {
+  return [...prose(page).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replaceAll(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
