@@ -22,9 +22,9 @@ export class Attempt {
   readonly data: string | undefined;
   readonly parts: Parts;
   /** On the monotonic clock. */
-  readonly started: number;
+  started: number = Infinity;
   /** Likewise. It counts from when the handler is called, which may be after a wait in an executor's queue. */
-  timeoutAt: number;
+  timeoutAt: number = Infinity;
   /** What the handler is given. */
   readonly view: Run;
   /** The task as it was claimed, until that has been saved. */
@@ -43,7 +43,7 @@ export class Attempt {
   log: LogBuffer | undefined = undefined;
   #controller: AbortController | undefined = undefined;
 
-  constructor(task: TaskState, run: LiveRun, code: Code, parts: Parts, started: number) {
+  constructor(task: TaskState, run: LiveRun, code: Code, parts: Parts) {
     this.name = task.name;
     this.run = run;
     this.token = run.token;
@@ -51,8 +51,6 @@ export class Attempt {
     this.code = code;
     this.data = run.data ?? task.data;
     this.parts = parts;
-    this.started = started;
-    this.timeoutAt = code.way.on === "loop" ? started + this.plan.timeout : Infinity;
     this.claimed = task;
     this.replaceAt = replaceAt(task);
     this.view = new RunView(this);

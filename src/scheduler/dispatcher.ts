@@ -93,7 +93,7 @@ export class Dispatcher {
       // A handler earlier in the batch may have changed this task, or stopped the scheduler.
       if (task.claimedBy === null) continue;
       if (now > turnEnds || !this.#active || edited?.has(task.name)) unrun.push(task.name);
-      else now = this.#startRun(task, now);
+      else now = this.#startRun(task);
     }
     if (unrun.length > 0) reporter.watch(ledger.giveBack(unrun), "Claimed tasks could not be given back");
     this.#batchSize = Math.min(2 * (now > turnEnds ? inTime : this.#batchSize), LARGEST_BATCH);
@@ -111,11 +111,11 @@ export class Dispatcher {
   }
 
   /** Returns the monotonic time after it. */
-  #startRun(task: TaskState, now: number): number {
+  #startRun(task: TaskState): number {
     const { codes, ledger, reporter } = this.#parts;
     const code = codes.of(task);
     const run = code === undefined ? undefined : begin(task);
-    if (code !== undefined && run !== undefined) return this.#runner.start(task, run, code, now);
+    if (code !== undefined && run !== undefined) return this.#runner.start(task, run, code);
 
     task.claimedBy = null;
     takeQuestion(task, task.claimedAt);

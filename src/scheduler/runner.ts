@@ -38,6 +38,8 @@ export class Runner {
   readonly #host: RunnerHost;
   readonly attempts: Pool;
   #calling: Attempt | undefined;
+  /** When a handler last gave the event loop back, on the monotonic clock. */
+  #lastReturned = -Infinity;
 
   constructor(parts: Parts, host: RunnerHost) {
     this.#parts = parts;
@@ -55,15 +57,15 @@ export class Runner {
   }
 
   /** Makes the attempt that `begin` decided on. Returns the monotonic time at which the handler returned. */
-  start(task: TaskState, run: LiveRun, code: Code, started: number): number {
-    const { clock, timeline } = this.#parts;
-    run.startedAt = timeline.toWall(started);
-    const attempt = new Attempt(task, run, code, this.#parts, started);
+  start(task: TaskState, run: LiveRun, code: Code): number {
+    const { clock } = this.#parts;
+    const attempt = new Attempt(task, run, code, this.#parts);
+    const { way } = code;
     this.#calling = attempt;
     code.running++;
     if (task.records.length > 0) this.#saveStart(attempt);
-    const { way } = code;
     if (way.on === "loop") this.#announce(attempt);
+    else attempt.started = clock.monotonic();
 
     let threw = false;
     let pending = false;
@@ -76,7 +78,10 @@ export class Runner {
       result = error;
     }
     const returned = clock.monotonic();
-    this.#host.returned(attempt, returned - started);
+    this.#host.returned(attempt, returned - attempt.started);
+    // No alarm can ring while a handler holds the event loop.
+    if (returned > attempt.timeoutAt) this.timeOut(attempt);
+    this.#lastReturned = returned;
 
     if (pending) this.#await(attempt, result as PromiseLike<unknown>);
     else this.#end(attempt, threw, result, returned);
@@ -134,24 +139,33 @@ export class Runner {
     this.attempts.add(attempt);
     this.#saveStart(attempt);
     this.#host.pending(attempt);
-    const ended = awaitHandler(result, (threw, value) => this.#end(attempt, threw, value, clock.monotonic()));
+    const ended = awaitHandler(result, (threw, value) => {
+      const now = clock.monotonic();
+      // It overran after an `await`, unless its time ran out while it only waited for another handler to return.
+      const overran = now > attempt.timeoutAt && attempt.timeoutAt > this.#lastReturned;
+      if (overran && attempt.code.way.on !== "thread") this.timeOut(attempt);
+      this.#end(attempt, threw, value, now);
+    });
     clock.track?.(ended);
   }
 
+  /** The handler is about to be called. The time that listeners take does not count against it. */
   #announce(attempt: Attempt): void {
-    const { reporter } = this.#parts;
-    if (reporter.hears("started")) reporter.emit("started", attempt.toRecord());
+    const { reporter, clock, timeline } = this.#parts;
+    attempt.started = clock.monotonic();
+    attempt.run.startedAt = timeline.toWall(attempt.started);
+    if (reporter.hears("started")) {
+      reporter.emit("started", attempt.toRecord());
+      attempt.started = clock.monotonic();
+    }
+    attempt.timeoutAt = attempt.started + attempt.plan.timeout;
   }
 
   #launch(attempt: Attempt, call: (run: Run, hooks: LaunchHooks) => Promise<unknown>): Promise<unknown> {
-    const { clock, timeline } = this.#parts;
     const hooks: LaunchHooks = {
       onStart: () => {
-        const now = clock.monotonic();
-        attempt.run.startedAt = timeline.toWall(now);
-        attempt.timeoutAt = now + attempt.plan.timeout;
-        this.#host.moved(attempt);
         this.#announce(attempt);
+        this.#host.moved(attempt);
       },
       onRejected: (error) => {
         attempt.rejection = error;
@@ -178,8 +192,6 @@ export class Runner {
 
   #end(attempt: Attempt, threw: boolean, result: unknown, ended: number): void {
     if (attempt.ended) return;
-    // No alarm can ring while a handler holds the event loop.
-    if (ended > attempt.timeoutAt && attempt.code.way.on !== "thread") this.timeOut(attempt);
     attempt.ended = true;
     attempt.code.running--;
     this.#host.ended(attempt, ended);
