@@ -104,7 +104,7 @@ test("a thread inside native code is replaced, and its task fails without waitin
       await pool.shutdown();
       writeFileSync("go", "");`,
   });
-  expect(await node(folder, "main.mjs")).toBe("TaskTimeoutError next");
+  expect(await node(folder, "main.mjs")).toBe("TimeoutError next");
 });
 
 describe.each([

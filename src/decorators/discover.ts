@@ -3,9 +3,12 @@ import type { TaskOptions } from "../tasks/options.ts";
 import type { Handler } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
 import { OptionError } from "../validation/options.ts";
+import { ASYNC, type AsyncAnnotation } from "./async.ts";
+import { callInPlace } from "./async-state.ts";
 import { annotationsOf } from "./registry.ts";
 import { SCHEDULED } from "./scheduled.ts";
 import { className } from "./site.ts";
+import { methodOnThread } from "./threaded.ts";
 import { hasWrappedAnnotation } from "./wrapped.ts";
 
 export interface DeclaredTask {
@@ -19,34 +22,61 @@ export interface DeclaredTask {
   /** Calls the method as it is at the time of the call. */
   readonly handler: Handler;
   /** How a thread finds the method. Throws if no thread can. */
-  readonly onThread?: () => AnyThreadTask;
+  readonly onThread: () => AnyThreadTask;
 }
 
 /** The tasks of an instance's methods, or of a class's static methods. Inherited ones count, under the heir's name. */
 export function declaredTasks(target: object): DeclaredTask[] {
   const owner = className(target);
+  const asyncMethods = annotationsOf<AsyncAnnotation>(target, ASYNC);
   return [...annotationsOf<TaskOptions>(target, SCHEDULED)].flatMap(([key, schedules]) => {
-    const handler: Handler = (run) => Reflect.apply(Reflect.get(target, key), target, [run]);
+    const label = `${owner}.${String(key)}`;
     if (typeof Reflect.get(target, key) !== "function") {
-      throw new TypeError(`${ownerOf(`${owner}.${String(key)}`)}: a property that is no function hides the method.`);
+      throw new TypeError(`${ownerOf(label)}: a property that is no function hides the method.`);
     }
-    return schedules.map(({ name, ...options }, index) => {
-      if (name !== undefined) return { name, key, derivedFrom: undefined, options, handler };
-      if (owner === "") throw new OptionError(`${ownerOf(String(key))}: its class has no name, so give it a name.`);
-      const suffix = index === 0 ? "" : `#${index + 1}`;
-      return { name: `${owner}.${String(key)}${suffix}`, key, derivedFrom: owner, options, handler };
+    const [async] = asyncMethods.get(key) ?? [];
+    const handler: Handler = async
+      ? (run) => callInPlace(target, key, run)
+      : (run) => Reflect.apply(Reflect.get(target, key), target, [run]);
+
+    return schedules.map(({ name: given, ...options }, index) => {
+      if (given === undefined && owner === "") {
+        throw new OptionError(`${ownerOf(String(key))}: its class has no name, so give it a name.`);
+      }
+      const name = given ?? (index === 0 ? label : `${label}#${index + 1}`);
+      return {
+        name,
+        key,
+        derivedFrom: given === undefined ? owner : undefined,
+        options: async ? withAsyncDefaults(options, async) : options,
+        handler,
+        onThread: () => methodOnThread(ownerOf(name), target, key),
+      };
     });
   });
 }
 
+function withAsyncDefaults(options: TaskOptions, { executor }: AsyncAnnotation): TaskOptions {
+  return { ...options, executor: options.executor ?? executor, overlap: options.overlap ?? "allow" };
+}
+
 /** Whether an instance, a class (by its static methods) or a prototype is known to have something to register. */
 export function hasTasks(target: object): boolean {
+  return hasSchedules(target) || hasAsyncMethods(target);
+}
+
+export function hasAsyncMethods(target: object): boolean {
+  return annotationsOf(target, ASYNC).size > 0 || hasWrappedAnnotation(target, ASYNC);
+}
+
+/** Whether it has `@Scheduled` methods or `configureTasks`. */
+export function hasSchedules(target: object): boolean {
   // `in` comes first because some proxies, such as RPC clients, answer every read with a function.
   const configures = "configureTasks" in target && typeof target.configureTasks === "function";
   return annotationsOf(target, SCHEDULED).size > 0 || configures;
 }
 
-/** Whether a prototype has a task that `hasTasks` cannot see until its class has been constructed. */
+/** Whether a prototype has a task that `hasSchedules` cannot see until its class has been constructed. */
 export function hasWrappedTasks(prototype: object): boolean {
   return hasWrappedAnnotation(prototype, SCHEDULED);
 }

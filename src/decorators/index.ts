@@ -1,1 +1,4 @@
+export { Async, type AsyncDecorator } from "./async.ts";
+export { type ConditionalDecorator, ConditionalOnProperty, type ConditionOptions } from "./conditional.ts";
 export { Scheduled, type ScheduledDecorator } from "./scheduled.ts";
+export { Threaded, type ThreadedDecorator } from "./threaded.ts";

@@ -9,14 +9,34 @@ export interface DecoratorSite {
   annotate(value: unknown): void;
 }
 
+export type Method = (this: unknown, ...args: unknown[]) => unknown;
+
+export interface MethodSite extends DecoratorSite {
+  readonly key: string | symbol;
+  /** Makes a replacement for the method, and gives what the decorator must return to put it in place. */
+  wrap(replace: (method: Method) => Method): unknown;
+}
+
 /** Reads the arguments of the decorator named `kind`. Throws unless they are those of a public method. */
-export function methodSite(kind: string, [target, second, descriptor]: readonly unknown[]): DecoratorSite {
-  const { label, declare } =
+export function methodSite(kind: string, [target, second, descriptor]: readonly unknown[]): MethodSite {
+  const { label, key, declare, method, install } =
     typeof second === "object"
       ? standardSite(kind, target as object, second as DecoratorContext)
       : experimentalSite(kind, target as object, second as string | symbol | undefined, descriptor);
-  // Decorators are applied from the bottom up.
-  return { label, annotate: (value) => void declare().annotations.unshift({ kind, value }) };
+  return {
+    label,
+    key,
+    // Decorators are applied from the bottom up.
+    annotate: (value) => void declare().annotations.unshift({ kind, value }),
+    wrap(replace) {
+      if (typeof method !== "function") {
+        throw new TypeError(`@${kind} on ${label}: a decorator below it has made the method a getter. Swap the two.`);
+      }
+      const replacement = replace(method as Method);
+      Object.defineProperties(replacement, { name: { value: method.name }, length: { value: method.length } });
+      return install(replacement);
+    },
+  };
 }
 
 /** Reads the arguments of the decorator named `kind`. Throws unless they are those of a class. */
@@ -47,13 +67,36 @@ function isOnClass([target, second, third]: readonly unknown[]): boolean {
 
 interface Site {
   readonly label: string;
+  readonly key: string | symbol;
+  /** As the decorators below have left it. */
+  readonly method: unknown;
   declare(): Declaration;
+  install(replacement: Method): unknown;
 }
 
 function standardSite(kind: string, method: object, context: DecoratorContext): Site {
   if (context.kind !== "method") throw misplaced(kind, context.kind, context.name);
   if (context.private) throw misplaced(kind, "private method", context.name);
-  return { label: String(context.name), declare: () => standardDeclaration(method, context) };
+  return {
+    label: String(context.name),
+    key: context.name,
+    method,
+    declare: () => standardDeclaration(method, context),
+    install(replacement) {
+      const declaration = standardDeclaration(method, context);
+      attach(replacement, declaration);
+      registry().latest = { declaration, method: replacement, site: siteOf(context) };
+      return replacement;
+    },
+  };
+}
+
+/**
+ * The decorators of a method are applied in a row. With a wrapper between them they get different functions, but one
+ * `metadata` object, or from tsc, which may give none, one `access.get`. Those of an override share nothing.
+ */
+function siteOf(context: ClassMethodDecoratorContext): unknown {
+  return context.metadata ?? context.access.get;
 }
 
 /**
@@ -63,9 +106,7 @@ function standardSite(kind: string, method: object, context: DecoratorContext): 
 function standardDeclaration(method: object, context: ClassMethodDecoratorContext): Declaration {
   const shared = registry();
   const { latest } = shared;
-  // The decorators of a method are applied in a row. With a wrapper between them they get different functions, but
-  // one `metadata` object, or from tsc, which may give none, one `access.get`. Those of an override share nothing.
-  const site = context.metadata ?? context.access.get;
+  const site = siteOf(context);
   if (latest?.declaration.key === context.name && (latest.method === method || latest.site === site)) {
     return latest.declaration;
   }
@@ -91,6 +132,9 @@ function experimentalSite(kind: string, holder: object, key: string | symbol | u
   }
   return {
     label: `${className(holder)}.${String(key)}`,
+    key,
+    method: (descriptor as PropertyDescriptor | undefined)?.value,
+    install: (value) => ({ ...(descriptor as PropertyDescriptor), value }),
     declare() {
       const declaration = attachedTo(holder).find((other) => other.key === key) ?? newDeclaration(key);
       attach(holder, declaration);

@@ -25,11 +25,6 @@ export class TaskRejectedError extends Error {
   }
 }
 
-/** A task ran for longer than its `timeout`. */
-export class TaskTimeoutError extends Error {
-  override name = "TaskTimeoutError";
-}
-
 /** A pool thread ended, or never got going, while it had a task. `cause` is what it threw, if anything. */
 export class ThreadExitError extends Error {
   override name = "ThreadExitError";

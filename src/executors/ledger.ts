@@ -1,5 +1,6 @@
+import { TimeoutError } from "../tasks/errors.ts";
 import { formatDuration } from "../time/duration.ts";
-import { type TaskRejectedError, TaskTimeoutError } from "./errors.ts";
+import type { TaskRejectedError } from "./errors.ts";
 import type { Job } from "./job.ts";
 import { after } from "./waiting.ts";
 
@@ -29,7 +30,7 @@ export class Ledger<Task> {
     if (timeout !== undefined) {
       const expire = () => {
         const message = `${this.#owner.name}: the task ran past its timeout of ${formatDuration(timeout)}.`;
-        this.#owner.interrupt(job, new TaskTimeoutError(message));
+        this.#owner.interrupt(job, new TimeoutError(message));
       };
       job.control.cleanups.push(after(timeout, expire));
     }

@@ -35,7 +35,7 @@ export interface ExecutorOptions<Task> {
 export interface SubmitOptions {
   /** Drops the task if it is waiting, and interrupts it if it is running. The promise rejects with the reason. */
   signal?: AbortSignal;
-  /** Interrupts the task this long after it starts. The promise rejects with a `TaskTimeoutError`. */
+  /** Interrupts the task this long after it starts. The promise rejects with a `TimeoutError`. */
   timeout?: Duration;
   /** Buffers and ports among the arguments that are moved to the thread, not copied. */
   transferList?: readonly Transferable[];

@@ -1,10 +1,12 @@
 import { availableParallelism } from "node:os";
+import type { SchedulerOptions } from "../scheduler/options.ts";
+import { TaskScheduler } from "../scheduler/task-scheduler.ts";
 import type { ThreadPoolTaskExecutorOptions } from "./threads/pool-options.ts";
 import { ThreadPoolTaskExecutor } from "./threads/thread-pool-task-executor.ts";
 
 type Options = ThreadPoolTaskExecutorOptions;
 
-/** Thread pools under the names that the JDK gives them. Any other option of the pool can be given last. */
+/** Thread pools and schedulers under the names that the JDK gives them. Any other option can be given last. */
 export interface PoolPresets {
   /** This many threads, and a queue. */
   newFixedThreadPool(threads: number, options?: Options): ThreadPoolTaskExecutor;
@@ -14,6 +16,10 @@ export interface PoolPresets {
   newCachedThreadPool(options?: Options): ThreadPoolTaskExecutor;
   /** A thread for each core, unless told otherwise, which ends after a minute without work. */
   newWorkStealingPool(parallelism?: number, options?: Options): ThreadPoolTaskExecutor;
+  /** A scheduler with at most this many runs at once. It has been started, and goes on until `stop()`. */
+  newScheduledThreadPool(poolSize: number, options?: SchedulerOptions): TaskScheduler;
+  /** A scheduler with one run at a time. It has been started, and goes on until `stop()`. */
+  newSingleThreadScheduledExecutor(options?: SchedulerOptions): TaskScheduler;
 }
 
 export const Executors: PoolPresets = {
@@ -24,4 +30,11 @@ export const Executors: PoolPresets = {
     new ThreadPoolTaskExecutor({ corePoolSize: 0, maxPoolSize: 64, queueCapacity: 0, ...options }),
   newWorkStealingPool: (parallelism = availableParallelism(), options = {}) =>
     Executors.newFixedThreadPool(parallelism, { allowCoreThreadTimeOut: true, ...options }),
+  newScheduledThreadPool(poolSize, options) {
+    const scheduler = new TaskScheduler({ poolSize, ...options });
+    // If it fails, `await scheduler.start()` gets the error; failing that, the process does, as an unhandled rejection.
+    void scheduler.start();
+    return scheduler;
+  },
+  newSingleThreadScheduledExecutor: (options) => Executors.newScheduledThreadPool(1, options),
 };

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { getEventListeners } from "node:events";
 import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { currentTask, SimpleAsyncTaskExecutor, TaskRejectedError, TaskTimeoutError, threadTask } from "./index.ts";
+import { currentTask, SimpleAsyncTaskExecutor, TaskRejectedError, TimeoutError, threadTask } from "../index.ts";
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 const untilAborted = () => sleep(60_000, undefined, { signal: currentTask().signal });
@@ -164,7 +164,7 @@ describe("interruption", () => {
 
   test("a task that ignores its timeout is rejected at once, and later loses its place", async () => {
     const executor = new SimpleAsyncTaskExecutor({ concurrencyLimit: 1 });
-    await expect(executor.submitWith({ timeout: 1 }, () => new Promise(() => {}))).rejects.toThrow(TaskTimeoutError);
+    await expect(executor.submitWith({ timeout: 1 }, () => new Promise(() => {}))).rejects.toThrow(TimeoutError);
     expect(executor.stats().active).toBe(1);
     expect(await executor.submit(() => "next")).toBe("next");
   });

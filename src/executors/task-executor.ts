@@ -8,6 +8,7 @@ import { Ledger } from "./ledger.ts";
 import { LocalRunner } from "./local-runner.ts";
 import { type ExecutorSettings, type SubmitOptions, submitRules, type TaskDecorator } from "./options.ts";
 import { after, isThenable, whenAborted } from "./waiting.ts";
+import { WatchedPromise } from "./watched-promise.ts";
 
 /** An executor's state at one moment, and its totals since it was made. */
 export interface ExecutorStats {
@@ -98,6 +99,20 @@ export abstract class TaskExecutor<Task> implements AsyncDisposable {
     for (const job of running) this.#interrupt(job, reason);
     return this.#termination;
   }
+
+  /** As `submit`, but a failure that nobody awaits goes to `uncaughtExceptionHandler`. It is what `@Async` calls. */
+  submitWatched(task: Task, args: unknown[]): Promise<unknown> {
+    const job = this.#createJob(task, args);
+    return new WatchedPromise(this.#reportUnawaited, (resolve, reject) => {
+      job.resolve = resolve;
+      job.reject = reject;
+      this.#offer(job);
+    });
+  }
+
+  readonly #reportUnawaited = (error: unknown): void => {
+    if (!(error instanceof TaskRejectedError && error.reason === "discarded")) this.ledger.report(error);
+  };
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.shutdown();

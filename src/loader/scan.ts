@@ -1,6 +1,7 @@
 import { show } from "../validation/options.ts";
+import { noteExports } from "./exported.ts";
 import { findFiles } from "./find-files.ts";
-import { type Exports, loadModule } from "./load-module.ts";
+import { type Exports, loadModule, toFileUrl } from "./load-module.ts";
 import { targetsAmong } from "./targets.ts";
 
 /** A scanned file could not be imported. `cause` is what it threw. */
@@ -21,7 +22,9 @@ export async function loadModules(patterns: string | readonly string[]): Promise
   const modules: Exports[] = [];
   for (const file of await findFiles(list)) {
     try {
-      modules.push(await loadModule(file));
+      const exports = await loadModule(file);
+      noteExports(toFileUrl(file), exports);
+      modules.push(exports);
     } catch (error) {
       throw new LoadError(file, error);
     }

@@ -1,13 +1,14 @@
-import { hasTasks, hasWrappedTasks } from "../decorators/discover.ts";
+import { type Class, isClassLike, isObject, takesParameters } from "../decorators/classes.ts";
+import { hasAsyncMethods, hasSchedules, hasTasks, hasWrappedTasks } from "../decorators/discover.ts";
 import { lineage } from "../decorators/registry.ts";
 import { className } from "../decorators/site.ts";
-import { sourceOf } from "../decorators/wrapped.ts";
 
-type Class = (new () => object) & { readonly prototype: object };
+export { isClass } from "../decorators/classes.ts";
 
 /**
  * What to register among exported values: instances with tasks, a new instance of each class with tasks, and classes
  * with static tasks. A class is passed over when an instance or a subclass of it is there to do its work.
+ * A class that has only `@Async` methods is not constructed: its prototype stands for all its instances.
  */
 export function targetsAmong(exported: readonly unknown[]): object[] {
   const values = [...new Set(exported)];
@@ -17,23 +18,25 @@ export function targetsAmong(exported: readonly unknown[]): object[] {
   const extended = new Set(classes.flatMap((type) => lineage(type.prototype).slice(1)));
   const leaves = classes.filter((type) => !extended.has(type.prototype));
   const constructed = new Set(classesOfInstances);
-  return [
-    ...instances.filter(hasTasks),
-    ...construct(leaves.filter((type) => !constructed.has(type))),
-    ...leaves.filter(hasTasks),
-  ];
+  const made = construct(leaves.filter((type) => !constructed.has(type)));
+  const prototypes = classes.map((type) => type.prototype).filter(hasOnlyAsyncMethods);
+  return [...instances.filter(hasTasks), ...made, ...leaves.filter(hasTasks), ...prototypes];
+}
+
+function hasOnlyAsyncMethods(prototype: object): boolean {
+  return hasAsyncMethods(prototype) && !hasSchedules(prototype) && !hasWrappedTasks(prototype);
 }
 
 function construct(classes: readonly Class[]): object[] {
   // Each class that is looked at or constructed accounts for its declarations, which leaves fewer to suspect the
   // others of. So the plain cases go first, and those that could only be refused go last.
-  const plain = new Set(classes.filter((type) => hasTasks(type.prototype)));
+  const plain = new Set(classes.filter((type) => hasSchedules(type.prototype)));
   const others = classes.filter((type) => !plain.has(type));
   const instances = [...plain].map(instantiate);
   for (const type of [...others.filter((type) => !takesParameters(type)), ...others.filter(takesParameters)]) {
-    if (hasTasks(type.prototype) || hasWrappedTasks(type.prototype)) instances.push(instantiate(type));
+    if (hasSchedules(type.prototype) || hasWrappedTasks(type.prototype)) instances.push(instantiate(type));
   }
-  return instances.filter(hasTasks);
+  return instances.filter(hasSchedules);
 }
 
 function instantiate(type: Class): object {
@@ -43,26 +46,4 @@ function instantiate(type: Class): object {
     `Class ${name} has tasks, but its constructor takes parameters. ` +
       `Export an instance, as in: export const tasks = new ${name}(…);`,
   );
-}
-
-function takesParameters(type: Class): boolean {
-  if (type.length > 0) return true;
-  // A constructor that was left out, or that a compiler wrote, hands its arguments on. Only a parent in class syntax
-  // counts, because the parameters of built-ins such as EventEmitter are optional.
-  const parent: unknown = Object.getPrototypeOf(type);
-  const choosesArguments = /\bsuper\s*\((?!\s*\.\.\.)/.test(sourceOf(type));
-  return !choosesArguments && isClass(parent) && takesParameters(parent);
-}
-
-/** Whether a value is written in class syntax. */
-export function isClass(value: unknown): value is Class {
-  return isClassLike(value) && sourceOf(value).startsWith("class");
-}
-
-function isClassLike(value: unknown): value is Class {
-  return typeof value === "function" && value !== Object && isObject(value.prototype);
-}
-
-function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
 }

@@ -1,62 +1,52 @@
-import { availableParallelism } from "node:os";
-import {
-  SimpleAsyncTaskExecutor,
-  type SimpleAsyncTaskExecutorOptions,
-} from "../executors/simple-async-task-executor.ts";
-import { ThreadPoolTaskExecutor } from "../executors/threads/thread-pool-task-executor.ts";
+import { checkAsyncMethods } from "../decorators/async.ts";
+import { asyncState } from "../decorators/async-state.ts";
+import { NamedExecutors } from "../executors/named-executors.ts";
+import type { SimpleAsyncTaskExecutorOptions } from "../executors/simple-async-task-executor.ts";
+import { after } from "../executors/waiting.ts";
 import type { Executor } from "../tasks/options.ts";
-import { didYouMean, OptionError, show } from "../validation/options.ts";
+import { type Duration, parseDuration } from "../time/duration.ts";
 
-const BUILT_IN = ["threads", "async"];
+/** One scheduler's executors, and the objects whose `@Async` methods use them. */
+export class ExecutorSet extends NamedExecutors {
+  /** How long `close` waits for the built-in `"async"` executor, if less long than `stop()` does. */
+  #asyncPatience: Duration | undefined;
 
-/** Even on a small machine, a few tasks that never end must leave threads for the others. */
-const FEWEST_THREADS = 4;
+  /** Sets the sizes and the shutdown options of the built-in `"async"` executor, whether or not it exists yet. */
+  configureAsync(options: SimpleAsyncTaskExecutorOptions): void {
+    this.resizeAsync(options);
+    this.#asyncPatience = options.waitForTasksToCompleteOnShutdown === false ? 0 : options.awaitTermination;
+  }
 
-export function isThreadPool(executor: Executor): executor is ThreadPoolTaskExecutor {
-  return "poolSize" in executor.stats();
+  /** Has the `@Async` methods of a registered object use these executors. Throws if one of them cannot. */
+  adopt(target: object): void {
+    checkAsyncMethods(target, this);
+    asyncState().owners.set(target, this);
+  }
+
+  /** Undoes `adopt`. */
+  disown(target: object): void {
+    const { owners } = asyncState();
+    if (owners.get(target) === this) owners.delete(target);
+  }
+
+  /** Lets the built-in executors finish until `timeUp`, and then ends them. Those that were given belong to the user. */
+  async close(timeUp: Promise<void>): Promise<void> {
+    let isLate = false;
+    const late = timeUp.then(() => {
+      isLate = true;
+    });
+    // Work that is finishing may call further `@Async` methods, which makes new executors.
+    for (let own = this.takeOwn(); own.length > 0; own = this.takeOwn()) {
+      const isLastRound = isLate;
+      await Promise.all(own.map(([name, one]) => end(one, late, name === "async" ? this.#asyncPatience : undefined)));
+      if (isLastRound) return;
+    }
+  }
 }
 
-/** One scheduler's executors: those that it was given, and the built-in ones, which it makes when they are first used. */
-export class ExecutorSet {
-  readonly #given: Readonly<Record<string, Executor>>;
-  readonly #own = new Map<string, Executor>();
-  #asyncOptions: SimpleAsyncTaskExecutorOptions = {};
-
-  constructor(given: Readonly<Record<string, Executor>>) {
-    this.#given = given;
-  }
-
-  get(owner: string, executor: string | Executor): Executor {
-    if (typeof executor !== "string") return executor;
-    if (Object.hasOwn(this.#given, executor)) return this.#given[executor] as Executor;
-    if (!BUILT_IN.includes(executor)) {
-      const known = [...new Set([...Object.keys(this.#given), ...BUILT_IN])];
-      const hint = didYouMean(executor, known) || ` There are ${known.map(show).join(", ")}.`;
-      throw new OptionError(`${owner}: there is no executor ${show(executor)}.${hint}`);
-    }
-    const own = this.#own.get(executor) ?? this.#make(executor);
-    this.#own.set(executor, own);
-    return own;
-  }
-
-  /** Sets the options of the built-in `"async"` executor. */
-  configureAsync(options: SimpleAsyncTaskExecutorOptions): void {
-    this.#asyncOptions = options;
-  }
-
-  /** Has the `@Async` methods of a registered object use these executors. */
-  adopt(_target: object): void {}
-
-  /** Ends the built-in executors. Those that were given belong to the user. */
-  async close(_aborted: Promise<void>): Promise<void> {
-    const own = [...this.#own.values()];
-    this.#own.clear();
-    await Promise.all(own.map((executor) => executor.shutdownNow()));
-  }
-
-  #make(name: string): Executor {
-    if (name === "async") return new SimpleAsyncTaskExecutor(this.#asyncOptions);
-    const size = Math.max(availableParallelism(), FEWEST_THREADS);
-    return new ThreadPoolTaskExecutor({ corePoolSize: size, maxPoolSize: size, allowCoreThreadTimeOut: true });
-  }
+async function end(executor: Executor, timeUp: Promise<void>, patience: Duration | undefined): Promise<void> {
+  const force = (): Promise<void> => executor.shutdownNow();
+  const cancel = patience === undefined ? undefined : after(parseDuration(patience), force);
+  await Promise.race([executor.shutdown(), timeUp.then(force)]);
+  cancel?.();
 }

@@ -1,4 +1,5 @@
 import type { TaskRejectedError } from "../executors/errors.ts";
+import { isThreadPool } from "../executors/named-executors.ts";
 import type { SimpleAsyncTaskExecutor } from "../executors/simple-async-task-executor.ts";
 import type { ThreadPoolTaskExecutor } from "../executors/threads/thread-pool-task-executor.ts";
 import { type AnyThreadTask, isThreadTask, takingRun } from "../executors/threads/thread-task.ts";
@@ -6,7 +7,7 @@ import type { Executor } from "../tasks/options.ts";
 import type { Handler, LogLevel, Run } from "../tasks/run.ts";
 import { OptionError, readValue } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
-import { type ExecutorSet, isThreadPool } from "./executors.ts";
+import type { ExecutorSet } from "./executors.ts";
 
 /** What an executor tells of an attempt that it was given. */
 export interface LaunchHooks {

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { TaskTimeoutError, ThreadExitError, threadTask } from "../index.ts";
+import { ThreadExitError, TimeoutError, threadTask } from "../../index.ts";
 import { newGate, newPool, range, task, until, warmUp } from "./fixtures/support.ts";
 
 const echo = task("echo");
@@ -21,7 +21,7 @@ describe("an interrupted task", () => {
     const pool = newPool();
     const onMessage = vi.fn();
     const error = await failureAmongOthers(pool, () => pool.submitWith({ timeout: 20, onMessage }, task("spin")));
-    expect(error).toBeInstanceOf(TaskTimeoutError);
+    expect(error).toBeInstanceOf(TimeoutError);
     expect(onMessage.mock.calls).toEqual([["spinning"]]);
     expect(await pool.submit(task("threadName"))).toBe("springtick-2");
   });

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
-import { format } from "node:util";
+import { format, inspect } from "node:util";
+import { annotationsOf } from "../../decorators/registry.ts";
 import { type Exports, loadModule } from "../../loader/load-module.ts";
 import { currentTask, type TaskContext } from "../current-task.ts";
 import type { Callable } from "../local-runner.ts";
@@ -39,7 +40,8 @@ function findMethod(exports: Exports, target: Target, name: string): Callable {
   if (!owner) throw notExported(`class "${target.name}"`, exports, target);
 
   const receiver = receiverOf(owner, name, target.static);
-  const method = receiver[name];
+  const annotations = target.beneath ? annotationsOf<{ method: unknown }>(receiver, target.beneath) : undefined;
+  const method = annotations?.get(name)?.[0]?.method ?? receiver[name];
   if (typeof method === "function") return method.bind(receiver);
   throw new TypeError(`"${target.name}" in ${fileURLToPath(target.module)} has no method "${name}".`);
 }
@@ -69,7 +71,14 @@ function buildRun(fields: object): object {
     get signal() {
       return context.signal;
     },
-    log: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
+    log: Object.assign(logAt("info"), {
+      debug: logAt("debug"),
+      info: logAt("info"),
+      warn: logAt("warn"),
+      error: logAt("error"),
+    }),
+    toJSON: () => fields,
+    [inspect.custom]: () => fields,
     // The run has a thread already, so its CPU work stays there.
     offload: async (task: AnyThreadTask, ...args: unknown[]) => (await loadTarget(task.target))(...args),
   };

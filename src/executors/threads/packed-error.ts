@@ -9,11 +9,14 @@ export type Packed = { value: unknown } | { items: Packed[] } | PackedError;
 interface PackedError {
   type: string;
   properties: [key: string, value: Packed, enumerable: boolean][];
+  nonRetryable: boolean;
 }
 
 const BUILT_IN = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError, AggregateError];
 /** These are often inherited or hidden, so the error's own keys would miss them. */
 const STANDARD_KEYS = ["name", "message", "stack", "code", "cause", "errors"];
+/** The mark of a `NonRetryableError`. Importing its module would make every thread load the cron parser. */
+const NON_RETRYABLE = Symbol.for("springtick.nonRetryable");
 
 const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
 
@@ -31,7 +34,8 @@ export function pack(thrown: unknown, seen: Map<unknown, Packed> = new Map()): P
 }
 
 function packError(error: Error, seen: Map<unknown, Packed>): Packed {
-  const packed: PackedError = { type: BUILT_IN.find((type) => error instanceof type)?.name ?? "Error", properties: [] };
+  const type = BUILT_IN.find((type) => error instanceof type)?.name ?? "Error";
+  const packed: PackedError = { type, properties: [], nonRetryable: NON_RETRYABLE in error };
   seen.set(error, packed);
   const ownKeys = Object.keys(error);
   for (const key of new Set([...STANDARD_KEYS.filter((key) => key in error), ...ownKeys])) {
@@ -57,6 +61,7 @@ export function unpack(packed: Packed, seen: Map<Packed, Error> = new Map()): un
   const type = BUILT_IN.find(({ name }) => name === packed.type) ?? Error;
   const error: Error = Reflect.construct(Error, [], type);
   seen.set(packed, error);
+  if (packed.nonRetryable) Object.defineProperty(error, NON_RETRYABLE, { value: true });
   for (const [key, value, enumerable] of packed.properties) {
     Object.defineProperty(error, key, { value: unpack(value, seen), enumerable, writable: true, configurable: true });
   }

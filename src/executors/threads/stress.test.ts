@@ -20,7 +20,7 @@ function allowedErrors({ action, timeout, aborted }) {
     "TaskRejectedError",
     action === "throw" && "Error",
     (action === "exit" || action === "timer") && "ThreadExitError",
-    timeout && "TaskTimeoutError",
+    timeout && "TimeoutError",
     aborted && "AbortError",
   ];
 }

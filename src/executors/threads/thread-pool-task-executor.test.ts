@@ -204,7 +204,7 @@ describe("a task decorator", () => {
 
   test("that hangs does not outlast the timeout", async () => {
     const pool = newPool({ taskDecorator: () => () => new Promise(() => {}) });
-    await expect(pool.submitWith({ timeout: 5 }, echo)).rejects.toMatchObject({ name: "TaskTimeoutError" });
+    await expect(pool.submitWith({ timeout: 5 }, echo)).rejects.toMatchObject({ name: "TimeoutError" });
   });
 });
 

@@ -10,6 +10,8 @@ export interface Target {
   readonly name: string;
   readonly method?: string;
   readonly static?: boolean;
+  /** The kind of a decorator that has run on the calling thread, as have those above it. Its annotation has the rest. */
+  readonly beneath?: string | undefined;
   /** The first argument holds the plain fields of a scheduled run, to which the thread adds the rest. */
   readonly takesRun?: boolean;
 }
@@ -29,7 +31,7 @@ type AnyFunction = (...args: never[]) => unknown;
 type Untyped = (...args: unknown[]) => unknown;
 type TaskFor<F extends AnyFunction> = ThreadTask<Parameters<F>, Awaited<ReturnType<F>>>;
 
-const file: Rule<string | URL> = satisfying(
+export const moduleRule: Rule<string | URL> = satisfying(
   "a path or a file: URL, such as import.meta.url or, in CommonJS and its bundles, __filename",
   (value) => (value instanceof URL ? value.protocol === "file:" : typeof value === "string" && value !== ""),
 );
@@ -43,7 +45,7 @@ const file: Rule<string | URL> = satisfying(
  */
 export function threadTask<F extends AnyFunction = Untyped>(module: string | URL, exportName = "default"): TaskFor<F> {
   return taskFor({
-    module: toFileUrl(readValue("threadTask", "the module", file, module)),
+    module: toFileUrl(readValue("threadTask", "the module", moduleRule, module)),
     name: readValue("threadTask", "the export's name", text, exportName),
   });
 }
@@ -60,7 +62,7 @@ export function threadMethod<F extends AnyFunction = Untyped>(
   options: { static?: boolean } = {},
 ): TaskFor<F> {
   return taskFor({
-    module: toFileUrl(readValue("threadMethod", "the module", file, module)),
+    module: toFileUrl(readValue("threadMethod", "the module", moduleRule, module)),
     name: readValue("threadMethod", "the class's name", text, owner),
     method: readValue("threadMethod", "the method's name", text, method),
     ...readOptions<typeof options>("threadMethod", { static: boolean }, options),
@@ -77,6 +79,6 @@ export function isThreadTask(value: unknown): value is ThreadTask {
   return (value as Partial<ThreadTask> | null | undefined)?.kind === "springtick.threadTask";
 }
 
-function taskFor(target: Target): AnyThreadTask {
+export function taskFor(target: Target): AnyThreadTask {
   return { kind: "springtick.threadTask", target, key: JSON.stringify(target) };
 }
