@@ -1,3 +1,5 @@
+export { ConfigError } from "./config/error.ts";
+export type { PropertySource, PropertySources } from "./config/sources.ts";
 export * from "./cron/index.ts";
 export * from "./decorators/index.ts";
 export * from "./executors/index.ts";
@@ -21,6 +23,7 @@ export type {
   Misfire,
   OtherTaskOptions,
   Overlap,
+  Placeholder,
   RetryOptions,
   StoredTaskOptions,
   TaskOptions,

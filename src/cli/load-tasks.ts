@@ -2,14 +2,23 @@ import { hasTasks } from "../decorators/discover.ts";
 import type { TaskScheduler } from "../index.ts";
 import { loadModules, targetsOf } from "../loader/scan.ts";
 import { isClass } from "../loader/targets.ts";
+import { configureConditions } from "../scheduler/registrations.ts";
 
 type SetUp = (scheduler: TaskScheduler) => unknown;
 
-/** Does what `scheduler.scan` does, and then calls each default-exported function with the scheduler. */
-export async function loadTasks(scheduler: TaskScheduler, patterns: readonly string[]): Promise<void> {
+/**
+ * Does what `scheduler.scan` does, and then calls each default-exported function with the scheduler.
+ * Tells whether a `configureTasks` is under a condition, so that tasks may come with an edit of the configuration.
+ */
+export async function loadTasks(
+  scheduler: TaskScheduler,
+  patterns: readonly string[],
+): Promise<{ conditional: boolean }> {
   const modules = await loadModules(patterns);
-  for (const target of targetsOf(modules)) scheduler.register(target);
+  const targets = targetsOf(modules);
+  for (const target of targets) scheduler.register(target);
   for (const setUp of new Set(modules.map((exports) => exports.default).filter(isSetUp))) await setUp(scheduler);
+  return { conditional: targets.some((target) => configureConditions(target).length > 0) };
 }
 
 function isSetUp(value: unknown): value is SetUp {

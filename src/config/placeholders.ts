@@ -20,6 +20,8 @@ export interface Scope {
 
 /** The resolving of one text or entry. It counts its work, since a few lines can expand to gigabytes. */
 export class Expansion {
+  /** The entries that have been read so far. */
+  readonly used: Set<Entry> = new Set();
   readonly #scope: Scope;
   readonly #chain: Entry[] = [];
   #placeholders = 0;
@@ -37,6 +39,7 @@ export class Expansion {
     if (entry.text.includes("\uFFFD")) {
       throw new ConfigError(`property ${showEntry(entry)} is not UTF-8 text; save it as UTF-8.`);
     }
+    this.used.add(entry);
     this.#chain.push(entry);
     const value = this.text(entry.text, depth);
     this.#chain.pop();

@@ -40,6 +40,17 @@ export class Properties {
     return this.#expansion().text(text);
   }
 
+  /** As `resolve`, and tells which entries were read. */
+  trace(text: string): { value: string; used: Entry[] } {
+    const expansion = this.#expansion();
+    return { value: expansion.text(text), used: [...expansion.used] };
+  }
+
+  /** A copy with `layer` in the place of the layer that wins. */
+  withTopLayer(layer: Layer): Properties {
+    return new Properties(this.#layers.with(0, layer).reverse());
+  }
+
   /** The file that gave the value, as it was named; or "the environment", or "a properties object". */
   origin(key: string): string | undefined {
     return this.entry(key)?.origin;

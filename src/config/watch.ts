@@ -1,8 +1,9 @@
 import { show } from "../validation/options.ts";
 import { loadError } from "./error.ts";
 import type { ConfigFile } from "./file.ts";
-import { combine, type OpenSource, openSources, type PropertySources } from "./load.ts";
+import { combine, type OpenSource, openSources } from "./load.ts";
 import type { Properties } from "./properties.ts";
+import type { PropertySources } from "./sources.ts";
 
 // Polling by path sees renames, swapped links and mounted volumes alike, each of which `fs.watch` can miss.
 const POLL_MS = 100;

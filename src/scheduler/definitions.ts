@@ -1,15 +1,21 @@
 import type { MaybePromise } from "../async/maybe.ts";
+import type { PropertyCondition } from "../config/condition.ts";
+import { hasOpenOptions } from "../config/open-options.ts";
 import { type Definition, define, startSchedule } from "../policy/define.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
 import type { TaskOptions } from "../tasks/options.ts";
 import { type Plan, planOfSpec } from "../tasks/plan.ts";
 import { completeSpec, ownerOf, readTask } from "../tasks/spec.ts";
-import { isFinished, planOf, type TaskState } from "../tasks/state.ts";
+import { isFinished, NONE, planOf, type TaskState } from "../tasks/state.ts";
 import { newUid } from "../tasks/uid.ts";
+import { OptionError, show } from "../validation/options.ts";
 import { type Code, codeFor } from "./codes.ts";
+import type { Configuration } from "./configuration.ts";
+import type { Binding } from "./configured-tasks.ts";
 import type { Engine } from "./engine.ts";
 import { type Work, wayOf } from "./launch.ts";
 import { ScheduledTask } from "./scheduled-task.ts";
+import { Template } from "./template.ts";
 
 /** A task from the user's code, checked and ready to be added. */
 export interface CodeTask {
@@ -17,35 +23,62 @@ export interface CodeTask {
   readonly code: Code;
   readonly plan: Plan;
   readonly named: boolean;
+  /** If it depends on configuration. */
+  readonly binding: Binding | undefined;
 }
 
+/** What is known of a task that comes from a registered object. */
+export interface Origin {
+  readonly onThread?: Work["onThread"];
+  /** The class's name, if the task's name was derived from it. */
+  readonly derivedFrom?: string | undefined;
+  readonly conditions?: readonly PropertyCondition[];
+}
+
+const NO_ORIGIN: Origin = {};
+/** A class name that is shorter than this is taken for a minifier's work. */
+const SHORTEST_CLASS_NAME = 3;
 const NAME_CURE = "give one of them another name";
 
 /** The tasks that this node's code defines. */
 export class Definitions {
   readonly #engine: Engine;
+  readonly #configuration: Configuration;
   #unnamed = 0;
   #started = false;
 
-  constructor(engine: Engine) {
+  constructor(engine: Engine, configuration: Configuration) {
+    this.#configuration = configuration;
     this.#engine = engine;
   }
 
-  read(handler: Work["handler"], options: TaskOptions, onThread?: Work["onThread"]): CodeTask {
+  read(handler: Work["handler"], options: TaskOptions, origin: Origin = NO_ORIGIN): CodeTask {
+    const { onThread, derivedFrom, conditions = NONE } = origin;
     const given: unknown = options?.name;
     const name = given === undefined ? this.#nameFor(handler) : (given as string);
     const owner = ownerOf(name);
+    const named = given !== undefined;
+    if (this.#engine.store.durable) checkLastingName(owner, named, derivedFrom);
+    if (this.#engine.codes.tasks.get(name)?.finished === false) throw new DuplicateTaskError(name, NAME_CURE);
+
+    if (conditions.length > 0 || hasOpenOptions(options)) {
+      const template = new Template(this.#engine, owner, { handler, onThread }, options, conditions);
+      const form = this.#configuration.inForce
+        ? template.resolve(this.#configuration.properties())
+        : template.unresolved;
+      return { name, code: codeFor(form.way, form.trigger), plan: form.plan, named, binding: { template, form } };
+    }
     const { spec, trigger, executor } = readTask(owner, options);
     const plan = planOfSpec(completeSpec(owner, spec, this.#engine.settings.zone));
-    if (this.#engine.codes.tasks.get(name)?.finished === false) throw new DuplicateTaskError(name, NAME_CURE);
     const way = wayOf(owner, { handler, executor, onThread }, this.#engine.executors);
-    return { name, code: codeFor(way, trigger), plan, named: given !== undefined };
+    return { name, code: codeFor(way, trigger), plan, named, binding: undefined };
   }
 
-  add<Value>({ name, code, plan, named }: CodeTask): ScheduledTask<Value> {
+  add<Value>({ name, code, plan, named, binding }: CodeTask): ScheduledTask<Value> {
     const { ledger, codes, store, timeline, reporter, results } = this.#engine;
     // Without a next deploy to guard against, a finished task is kept only if it can come back to life.
-    const keep = store.durable || plan.kind === "trigger" || (named && plan.kind !== "at");
+    const revivable = plan.kind === "trigger" || (named && plan.kind !== "at") || binding?.template.revivable === true;
+    const keep = store.durable || revivable;
     const definition: Definition = { uid: newUid(), plan, handler: null, data: undefined, keep };
     const started = this.#started;
     timeline.sync();
@@ -56,6 +89,7 @@ export class Definitions {
       if (started) this.#startSchedule(task, now);
     });
     codes.tasks.set(name, code);
+    if (binding !== undefined) this.#configuration.tasks.bind(code, binding);
     reporter.watch(added, `${ownerOf(name)} could not be added`);
     reporter.emit("taskChanged", { task: name, change: "added" });
     return new ScheduledTask(this.#engine, name, plan.oneOff ? results.ofTask(name) : undefined);
@@ -90,4 +124,13 @@ export class Definitions {
     while (this.#engine.codes.tasks.has(name));
     return name;
   }
+}
+
+/** A store that outlives the process knows a task by its name, which must be the same after the next build and start. */
+function checkLastingName(owner: string, named: boolean, derivedFrom: string | undefined): void {
+  if (!named) throw new OptionError(`${owner}: on a store that outlives the process, a task needs the name option.`);
+  if (derivedFrom === undefined || derivedFrom.length >= SHORTEST_CLASS_NAME) return;
+  throw new OptionError(
+    `${owner}: the class name ${show(derivedFrom)} looks minified, and may differ in the next build. Give the task a name, or turn on the bundler's keepNames.`,
+  );
 }

@@ -1,12 +1,19 @@
+import { isPoolThread } from "../executors/current-task.ts";
 import { awaitedByHandler } from "./caller.ts";
+import type { Configuration } from "./configuration.ts";
 import type { Definitions } from "./definitions.ts";
 import { Drain } from "./drain.ts";
 import type { Engine } from "./engine.ts";
 import type { Registrations } from "./registrations.ts";
 
+const ON_POOL_THREAD =
+  "start() was called on a pool thread, which would run every task once more. A thread imports the module of its " +
+  "task, so move the call to a module that has no thread tasks, or guard it: if (!isPoolThread()) await scheduler.start().";
+
 /** Starts and stops a scheduler. Either may be called at any time, and the latest call wins. */
 export class Lifecycle {
   readonly #engine: Engine;
+  readonly #configuration: Configuration;
   readonly #definitions: Definitions;
   readonly #registrations: Registrations;
   /** The `start()` that is in force, from its call until the next `stop()`. */
@@ -15,8 +22,9 @@ export class Lifecycle {
   #drain: Drain | undefined;
   #running = false;
 
-  constructor(engine: Engine, definitions: Definitions, registrations: Registrations) {
+  constructor(engine: Engine, configuration: Configuration, definitions: Definitions, registrations: Registrations) {
     this.#engine = engine;
+    this.#configuration = configuration;
     this.#definitions = definitions;
     this.#registrations = registrations;
   }
@@ -26,30 +34,40 @@ export class Lifecycle {
   }
 
   start(): Promise<void> {
+    if (isPoolThread()) return Promise.reject(new Error(ON_POOL_THREAD));
     const stops = this.#stops;
     const wanted = (): boolean => this.#stops === stops;
     this.#start ??= this.#startUp(wanted).catch((error) => {
-      if (wanted()) this.#start = undefined;
+      if (wanted()) this.#withdrawStart();
       throw error;
     });
     return this.#start;
   }
 
-  stop(timeout: number): Promise<void> {
+  stop(timeout: number = this.#configuration.stopTimeout): Promise<void> {
     this.#stops++;
-    this.#start = undefined;
-    this.#running = false;
-    this.#definitions.stop();
+    this.#withdrawStart();
     this.#drain ??= new Drain(this.#engine, () => {
       this.#drain = undefined;
     });
     return this.#drain.join(timeout, this.#engine.runner.calling || awaitedByHandler());
   }
 
+  #withdrawStart(): void {
+    this.#start = undefined;
+    this.#running = false;
+    this.#configuration.close();
+    this.#definitions.stop();
+  }
+
   async #startUp(wanted: () => boolean): Promise<void> {
-    const { alarms, asker, dispatcher, settings } = this.#engine;
+    const { alarms, asker, dispatcher, reporter, settings } = this.#engine;
     await this.#drain?.done;
+    // An edit may switch on a class whose `configureTasks` has not been called.
+    const reloaded = (): void => reporter.watch(this.#registrations.configure(), "configureTasks failed");
+    if (wanted()) await this.#configuration.open(wanted, reloaded);
     if (wanted()) await this.#registrations.configure();
+    if (wanted()) await this.#configuration.enforce();
     if (wanted()) await this.#definitions.start();
     if (!wanted()) return;
     this.#running = true;

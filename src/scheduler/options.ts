@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import { type PropertySources, propertySources } from "../config/sources.ts";
 import { MemoryStore } from "../stores/memory/memory-store.ts";
 import type { Store } from "../stores/store.ts";
 import type { Executor } from "../tasks/options.ts";
@@ -21,6 +22,11 @@ export interface SchedulerOptions {
   zone?: string;
   /** Executors by name, for `executor` and `@Async`. `"threads"` and `"async"` are built in, unless they are given. */
   executors?: Record<string, Executor>;
+  /**
+   * Configuration for placeholders, conditions and the `spring.task.*` keys: .properties, YAML, JSON and .env files,
+   * and objects. Later ones win, and the environment wins over all. Files are read at `start()`, and when they change.
+   */
+  properties?: PropertySources;
   /** Is given each failed or timed-out attempt, which is then not logged. */
   errorHandler?: ErrorHandler;
   /** Default: warnings and failures go to stderr. */
@@ -34,7 +40,9 @@ export interface SchedulerOptions {
 
 export interface Settings {
   readonly store: Store;
-  readonly poolSize: number;
+  /** Configuration may change it at any time. */
+  poolSize: number;
+  readonly properties: PropertySources | undefined;
   readonly zone: string | undefined;
   readonly executors: Readonly<Record<string, Executor>>;
   readonly errorHandler: ErrorHandler | undefined;
@@ -51,6 +59,7 @@ const rules: Rules<SchedulerOptions> = {
   poolSize: is.integer(1),
   zone: is.text,
   executors: is.satisfying("an object of executors by name", (value) => typeof value === "object" && value !== null),
+  properties: propertySources,
   errorHandler: is.callback(),
   logger: is.withMethods("an object with debug, info, warn and error methods", "debug", "info", "warn", "error"),
   clock: is.withMethods("a clock, such as a ManualClock", "now", "monotonic", "setTimer"),
@@ -69,6 +78,7 @@ export function readSettings(given: SchedulerOptions): Settings {
     store: options.store ?? new MemoryStore(),
     poolSize: options.poolSize ?? 1000,
     zone: options.zone === undefined ? undefined : readZone(OWNER, options.zone),
+    properties: options.properties,
     errorHandler: options.errorHandler,
     logger: options.logger ?? defaultLogger,
     clock: options.clock ?? systemClock,

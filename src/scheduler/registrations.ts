@@ -1,3 +1,5 @@
+import type { PropertyCondition } from "../config/condition.ts";
+import { classConditions, methodConditions } from "../decorators/conditional.ts";
 import { declaredTasks, hasTasks } from "../decorators/discover.ts";
 import { className } from "../decorators/site.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
@@ -6,10 +8,12 @@ import type { Handler } from "../tasks/run.ts";
 import type { Duration } from "../time/duration.ts";
 import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
 import { show } from "../validation/options.ts";
+import type { Configuration } from "./configuration.ts";
 import type { CodeTask, Definitions } from "./definitions.ts";
 import type { ExecutorSet } from "./executors.ts";
 import { join } from "./forms.ts";
 import type { ScheduledTask } from "./scheduled-task.ts";
+import { isSwitchedOn } from "./template.ts";
 
 /** What `configureTasks` adds its tasks with. */
 export interface ScheduledTaskRegistrar {
@@ -34,9 +38,11 @@ interface Registration {
 export class Registrations {
   readonly #definitions: Definitions;
   readonly #executors: ExecutorSet;
+  readonly #configuration: Configuration;
   readonly #registered = new Map<object, Registration>();
 
-  constructor(definitions: Definitions, executors: ExecutorSet) {
+  constructor(definitions: Definitions, executors: ExecutorSet, configuration: Configuration) {
+    this.#configuration = configuration;
     this.#executors = executors;
     this.#definitions = definitions;
   }
@@ -68,11 +74,12 @@ export class Registrations {
     await Promise.all(tasks.map((task) => task.cancel()));
   }
 
-  /** Has each object's `configureTasks` called once, in the order of registration. */
+  /** Has each object's `configureTasks` called once, in the order of registration, as soon as its conditions hold. */
   async configure(targets: Iterable<object> = this.#registered.keys()): Promise<void> {
     for (const target of targets) {
       const registration = this.#registered.get(target);
       if (registration === undefined || !isConfigurer(target)) continue;
+      if (registration.configured === undefined && !this.#configures(target)) continue;
       registration.configured ??= this.#configure(target, registration);
       await registration.configured;
     }
@@ -86,16 +93,26 @@ export class Registrations {
         `${className(target) || "The object"} has no @Scheduled method and no configureTasks.${hint}`,
       );
     }
-    return declaredTasks(target).map(({ name, options, handler, onThread }) =>
-      this.#definitions.read(handler, { ...options, name }, onThread),
-    );
+    const ofClass = classConditions(target);
+    const ofMethods = methodConditions(target);
+    return declaredTasks(target).map(({ name, key, options, handler, onThread, derivedFrom }) => {
+      const conditions = [...ofClass, ...(ofMethods.get(key) ?? [])];
+      return this.#definitions.read(handler, { ...options, name }, { onThread, derivedFrom, conditions });
+    });
+  }
+
+  #configures(target: object): boolean {
+    const conditions = configureConditions(target);
+    if (conditions.length === 0) return true;
+    return isSwitchedOn(`${className(target)}.configureTasks`, conditions, this.#configuration.properties());
   }
 
   async #configure(target: SchedulingConfigurer, registration: Registration): Promise<void> {
     const { tasks } = registration;
     const declared = tasks.length;
+    const origin = { conditions: configureConditions(target) };
     const add = (handler: Handler, schedule: TaskOptions, options?: OtherTaskOptions): ScheduledTask => {
-      const task = this.#definitions.add(this.#definitions.read(handler, join(schedule, options)));
+      const task = this.#definitions.add(this.#definitions.read(handler, join(schedule, options), origin));
       tasks.push(task);
       return task;
     };
@@ -117,4 +134,9 @@ export class Registrations {
 
 function isConfigurer(target: object): target is SchedulingConfigurer {
   return typeof (target as SchedulingConfigurer).configureTasks === "function";
+}
+
+/** The conditions for calling `configureTasks`, which also hold for the tasks that it adds. */
+export function configureConditions(target: object): PropertyCondition[] {
+  return [...classConditions(target), ...(methodConditions(target).get("configureTasks") ?? [])];
 }

@@ -7,6 +7,7 @@ import type { TaskFilter, TaskPage } from "../tasks/status.ts";
 import type { Duration } from "../time/duration.ts";
 import { readOptions, readValue } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
+import { Configuration } from "./configuration.ts";
 import { Definitions } from "./definitions.ts";
 import { pageOf } from "./describe.ts";
 import { Engine } from "./engine.ts";
@@ -38,9 +39,10 @@ export class TaskScheduler extends EventEmitter<SchedulerEvents> implements Asyn
   constructor(options: SchedulerOptions = {}) {
     super();
     this.#engine = new Engine(this as EventEmitter, readSettings(options));
-    this.#definitions = new Definitions(this.#engine);
-    this.#registrations = new Registrations(this.#definitions, this.#engine.executors);
-    this.#lifecycle = new Lifecycle(this.#engine, this.#definitions, this.#registrations);
+    const configuration = new Configuration(this.#engine);
+    this.#definitions = new Definitions(this.#engine, configuration);
+    this.#registrations = new Registrations(this.#definitions, this.#engine.executors, configuration);
+    this.#lifecycle = new Lifecycle(this.#engine, configuration, this.#definitions, this.#registrations);
   }
 
   /** Adds a task, before or after `start()`. `schedule` is task options, cron text, a `Date` or a trigger. */
@@ -113,9 +115,12 @@ export class TaskScheduler extends EventEmitter<SchedulerEvents> implements Asyn
     return this.#lifecycle.start();
   }
 
-  /** Takes no new work, waits for the runs that are going on, and aborts those that outlast `timeout` (default: 30 s). */
+  /**
+   * Takes no new work, waits for the runs that are going on, and aborts those that outlast `timeout`.
+   * Its default is 30 s, unless the `spring.task.scheduling.shutdown.*` keys give another.
+   */
   async stop(options: { timeout?: Duration } = {}): Promise<void> {
-    const { timeout = 30_000 } = readOptions<{ timeout: number }>("stop()", { timeout: is.durationOrZero }, options);
+    const { timeout } = readOptions<{ timeout: number }>("stop()", { timeout: is.durationOrZero }, options);
     return this.#lifecycle.stop(timeout);
   }
 

@@ -19,18 +19,24 @@ export type Misfire = "once" | "skip" | "all";
 
 export type Executor = SimpleAsyncTaskExecutor | ThreadPoolTaskExecutor;
 
+/** Text with `${key}` or `${key:default}` in it, which configuration fills in. */
+export type Placeholder = `${string}\${${string}}${string}`;
+
 export interface RetryOptions {
   /** Further attempts after the first. */
-  count: number;
+  count: number | Placeholder;
   /** The wait before the first retry. Default: 1 s. */
   delay?: Duration;
   /** Each wait is this many times the one before. Default: 2. */
-  factor?: number;
+  factor?: number | Placeholder;
   /** The longest wait. Default: 1 h, or `delay` if that is longer. */
   maxDelay?: Duration;
 }
 
-/** Give one of `cron`, `fixedRate`, `fixedDelay`, `at` and `trigger`, or `initialDelay` alone. */
+/**
+ * Give one of `cron`, `fixedRate`, `fixedDelay`, `at` and `trigger`, or `initialDelay` alone.
+ * In a task that is defined in code, every option but `name` and `trigger` may be a `Placeholder`.
+ */
 export interface TaskOptions {
   /** A cron expression. `"-"` disables the task. */
   cron?: string;
@@ -48,7 +54,7 @@ export interface TaskOptions {
   /** The IANA zone of `cron`. Default: the scheduler's. */
   zone?: string;
   /** The dialect of `cron`. Default: told from the number of fields. */
-  dialect?: CronDialect;
+  dialect?: CronDialect | Placeholder;
   /** No slot comes sooner than this after the start. Alone, it means one run after each start. */
   initialDelay?: Duration;
   /** No slot comes before this. It is the first slot of a `fixedRate` or `fixedDelay` task. */
@@ -56,17 +62,17 @@ export interface TaskOptions {
   /** No slot comes after this. */
   endAt?: Instant;
   /** The schedule ends after this many runs. Retries, skipped slots and `runNow` do not count. */
-  maxRuns?: number;
+  maxRuns?: number | Placeholder;
   /** Each run starts up to this much after its slot, to spread load. */
   jitter?: Duration;
   /** When the pool is full, higher goes first. From -1000 to 1000; default: 0. */
-  priority?: number;
+  priority?: number | Placeholder;
   /** Default: `"skip"` for cron, otherwise `"queue"`. */
-  overlap?: Overlap;
+  overlap?: Overlap | Placeholder;
   /** Default: `"once"`. */
-  misfire?: Misfire;
+  misfire?: Misfire | Placeholder;
   /** Further attempts for a slot whose run fails or times out. Default: none. */
-  retry?: number | RetryOptions;
+  retry?: number | RetryOptions | Placeholder;
   /** How long one attempt may take before `run.signal` is aborted. Default: no limit. */
   timeout?: Duration;
   /** How long an aborted handler has to return before the schedule goes on without it. Default: `timeout`. */
@@ -78,14 +84,16 @@ export interface TaskOptions {
   /** Where attempts run: `"threads"`, a name from the scheduler's `executors`, or an executor. Default: the event loop. */
   executor?: string | Executor;
   /** Whether a run that `stop()` cut short is started again. Default: true. */
-  recover?: boolean;
+  recover?: boolean | Placeholder;
 }
 
 /** The options that go with a schedule which is given apart from them. */
 export type OtherTaskOptions = Omit<TaskOptions, "cron" | "fixedRate" | "fixedDelay" | "at" | "trigger">;
 
-/** A task that is made at run time and kept in the store. */
-export interface StoredTaskOptions extends Omit<TaskOptions, "executor"> {
+type Literal<Options> = { [Key in keyof Options]: Exclude<Options[Key], Placeholder> };
+
+/** A task that is made at run time and kept in the store. Placeholders are not read in it. */
+export interface StoredTaskOptions extends Literal<Omit<TaskOptions, "executor">> {
   name: string;
   /** The name that was given to `scheduler.handler`. */
   handler: string;

@@ -7,6 +7,8 @@ import type { Retry, Spec } from "./spec.ts";
 
 const LONGEST_NAME = 200;
 
+export const SCHEDULE_KEYS = ["cron", "fixedRate", "fixedDelay", "at", "trigger"] as const;
+
 export const nameRule: Rule<string> = {
   expected: `text of 1 to ${LONGEST_NAME} characters, with no control characters`,
   schema: v.pipe(v.string(), v.regex(new RegExp(`^[^\\p{Cc}\\p{Cs}]{1,${LONGEST_NAME}}$`, "u"))),

@@ -1,10 +1,11 @@
+import { type OpenOption, openOptions, withOption } from "../config/open-options.ts";
 import { type CronDialect, CronExpression, CronSyntaxError } from "../cron/index.ts";
 import { hostZone, zoneNamed } from "../time/zone.ts";
 import { plainOptionsOf } from "../triggers/built-in.ts";
 import type { TriggerFunction } from "../triggers/trigger.ts";
 import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
-import type { Executor, Misfire, Overlap } from "./options.ts";
-import { retryRules, taskRules } from "./rules.ts";
+import type { Executor, Misfire, Overlap, TaskOptions } from "./options.ts";
+import { retryRules, SCHEDULE_KEYS, taskRules } from "./rules.ts";
 
 export interface Retry {
   count: number;
@@ -47,8 +48,6 @@ export interface ReadTask {
 }
 
 export const DISABLED = "-";
-
-const SCHEDULE_KEYS = ["cron", "fixedRate", "fixedDelay", "at", "trigger"] as const;
 
 /** How messages about a task begin. */
 export function ownerOf(name: unknown): string {
@@ -114,9 +113,17 @@ function conflictIn(spec: Spec): string | undefined {
 
 /** Checks that the options fit together, and gives a cron task its zone. */
 export function completeSpec(owner: string, spec: Spec, defaultZone: string | undefined): Spec {
+  checkFit(owner, spec);
+  return completeCron(owner, spec, defaultZone);
+}
+
+function checkFit(owner: string, spec: Spec): void {
   checkOneSchedule(owner, spec);
   const conflict = conflictIn(spec);
   if (conflict !== undefined) throw new OptionError(`${owner}: ${conflict}.`);
+}
+
+function completeCron(owner: string, spec: Spec, defaultZone: string | undefined): Spec {
   if (spec.cron === undefined || spec.cron === DISABLED) return spec;
 
   spec.zone ??= defaultZone ?? hostZone();
@@ -143,7 +150,26 @@ export function overlay(base: Spec, change: Spec): Spec {
   return { ...Object.fromEntries(kept), ...change };
 }
 
-/** Throws what `schedule` would throw for these options. */
+/** Does the work of `readTask` and `completeSpec` as far as it can be done without the values of the `open` options. */
+export function readKnownOptions(
+  owner: string,
+  options: TaskOptions,
+  open: readonly OpenOption[],
+  defaultZone: string | undefined,
+): ReadTask {
+  // An open option's name is still checked, and it still counts as given. NaN is neither before nor after any time.
+  const unknown = Object.fromEntries(open.map(({ key }) => [key, Number.NaN]));
+  if ("name" in unknown) {
+    throw new OptionError(`${owner}: name cannot have a placeholder, since a task has its name before start().`);
+  }
+  const known = open.reduce((rest, each) => withOption(rest, each, each.inner === "count" ? 0 : undefined), options);
+  const task = readTask(owner, known);
+  checkFit(owner, { ...task.spec, ...unknown });
+  if (!("dialect" in unknown)) completeCron(owner, task.spec, defaultZone);
+  return task;
+}
+
+/** Throws what `schedule` would throw for these options before `start()`. */
 export function checkTaskOptions(owner: string, options: unknown): void {
-  completeSpec(owner, readTask(owner, options).spec, "UTC");
+  readKnownOptions(owner, options as TaskOptions, openOptions(options as TaskOptions), "UTC");
 }

@@ -1,16 +1,14 @@
 import { print, reserveStdout } from "../output.ts";
-import { durationOf, type Report } from "./report.ts";
+import { durationOf, type ListedTask, type Report } from "./report.ts";
 
 /** One JSON object to a line, and nothing else on standard output. */
 export function jsonReport(): Report {
   reserveStdout();
   return {
     tasks(tasks) {
-      const lines = tasks.map(({ status: { name, state, nextExecution, options }, schedule }) =>
-        line("task", { task: name, schedule, zone: options.zone ?? null, state, nextExecution, options }),
-      );
-      print(lines.join("\n"));
+      if (tasks.length > 0) print(tasks.map((task) => taskLine("task", task)).join("\n"));
     },
+    rescheduled: (task) => print(taskLine("rescheduled", task)),
     // The run's log has been printed already, line by line.
     run: (record) => print(line("run", { ...record, durationMs: durationOf(record), log: undefined })),
     log: (entry) => print(line("log", entry)),
@@ -19,6 +17,10 @@ export function jsonReport(): Report {
     aborting: (signal) => print(line("aborting", { signal })),
     stopped: () => print(line("stopped", {})),
   };
+}
+
+function taskLine(event: string, { status: { name, state, nextExecution, options }, schedule }: ListedTask): string {
+  return line(event, { task: name, schedule, zone: options.zone ?? null, state, nextExecution, options });
 }
 
 function line(event: string, fields: object): string {

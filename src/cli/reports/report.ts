@@ -9,6 +9,8 @@ export interface ListedTask {
 /** How `springtick run` tells what happens. */
 export interface Report {
   tasks(tasks: readonly ListedTask[]): void;
+  /** An edit of the configuration, or the user's code, has changed a task's options. */
+  rescheduled(task: ListedTask): void;
   /** An attempt has ended, or slots were skipped. */
   run(record: RunRecord): void;
   log(line: SchedulerEvents["logged"][0]): void;

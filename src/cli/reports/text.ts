@@ -8,7 +8,9 @@ import { columnWidth, pad, table } from "../table.ts";
 import { timeInZone, timestamp } from "../times.ts";
 import { durationOf, type ListedTask, type Report } from "./report.ts";
 
-const STYLES: Record<RunStatus | LogLevel, Style> = {
+type LineKind = RunStatus | LogLevel | "changed";
+
+const STYLES: Record<LineKind, Style> = {
   running: "dim",
   succeeded: "green",
   failed: "red",
@@ -20,19 +22,24 @@ const STYLES: Record<RunStatus | LogLevel, Style> = {
   info: "dim",
   warn: "yellow",
   error: "red",
+  changed: "bold",
 };
 
 /** A table of the tasks, and then a line for each run, for people to read. */
 export function textReport(): Report {
   let nameWidth = 0;
   const line = (text: string) => print(`${styled("dim", timestamp(new Date()))}  ${text}`);
-  const taskLine = (task: string, kind: RunStatus | LogLevel, text: string) =>
+  const taskLine = (task: string, kind: LineKind, text: string) =>
     line(`${pad(printable(task), nameWidth)}  ${styled(STYLES[kind], kind.padEnd(9))}  ${printable(text)}`);
 
   return {
     tasks(tasks) {
       nameWidth = columnWidth(tasks.map(({ status }) => printable(status.name)));
       print(`${table(["Task", "Schedule", "Zone", "Next run"], tasks.map(row))}\n`);
+    },
+    rescheduled({ status: { name, nextExecution, options }, schedule }) {
+      const next = nextExecution === null ? "" : `; next run ${timeInZone(nextExecution, options.zone)}`;
+      taskLine(name, "changed", schedule + next);
     },
     run: (record) => taskLine(record.task, record.status, outcome(record)),
     log: ({ task, level, message }) => taskLine(task, level, message),

@@ -1,0 +1,30 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Plan, planFor } from "../tasks/plan.ts";
+import type { Spec } from "../tasks/spec.ts";
+import type { TaskState } from "../tasks/state.ts";
+import { changePlan } from "./define.ts";
+
+export interface Reconfigured {
+  /** Whether the options in force have changed. */
+  readonly changed: boolean;
+  /** The edited options that a reschedule keeps out of force. */
+  readonly hidden: readonly string[];
+}
+
+/**
+ * Takes a task's new options from configuration. `inForce` is `defined` with the task's reschedule, if any, laid over it.
+ * A one-off that has run does so again only for a time that is still to come.
+ */
+export function reconfigure(task: TaskState, defined: Plan, inForce: Plan, now: number): Reconfigured {
+  const before = planFor(task.defined).spec;
+  const differ = (a: Spec, b: Spec, key: keyof Spec): boolean => !isDeepStrictEqual(a[key], b[key]);
+  const hidden = (Object.keys({ ...before, ...defined.spec }) as (keyof Spec)[]).filter(
+    (key) => differ(before, defined.spec, key) && differ(inForce.spec, defined.spec, key),
+  );
+  const changed = !isDeepStrictEqual(planFor(task.spec).spec, inForce.spec);
+  const { slot } = task;
+  task.defined = defined.text;
+  changePlan(task, inForce, { always: false, delay: undefined }, now);
+  if (inForce.oneOff && task.slot !== slot && task.lastStart !== -Infinity && task.slot <= now) task.slot = Infinity;
+  return { changed, hidden };
+}

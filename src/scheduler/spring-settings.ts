@@ -1,0 +1,24 @@
+import type { SpringTaskSettings } from "../config/spring-task.ts";
+import type { SimpleAsyncTaskExecutorOptions } from "../executors/simple-async-task-executor.ts";
+
+export function poolSizeOf({ scheduling }: SpringTaskSettings): number | undefined {
+  return scheduling.poolSize ?? scheduling.concurrencyLimit;
+}
+
+export function stopTimeoutOf({ scheduling }: SpringTaskSettings): number | undefined {
+  return scheduling.awaitTermination === false ? 0 : scheduling.awaitTerminationPeriod;
+}
+
+/** The options of the built-in `"async"` executor, which has one limit where Spring's pool has two. */
+export function asyncOptionsOf({ execution }: SpringTaskSettings): SimpleAsyncTaskExecutorOptions {
+  const { coreSize, maxSize, queueCapacity } = execution;
+  // Spring's pool grows past its core size only when the queue is full, which one with no capacity set never is.
+  const size = queueCapacity === undefined ? (coreSize ?? maxSize) : (maxSize ?? coreSize);
+  const options = {
+    concurrencyLimit: execution.concurrencyLimit ?? (size === 0 ? 1 : size),
+    queueCapacity,
+    waitForTasksToCompleteOnShutdown: execution.awaitTermination,
+    awaitTermination: execution.awaitTerminationPeriod,
+  };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,107 @@
+import { matchesCondition, type PropertyCondition } from "../config/condition.ts";
+import { ConfigError } from "../config/error.ts";
+import { type OpenOption, openOptions, resolveOptions } from "../config/open-options.ts";
+import type { Properties } from "../config/properties.ts";
+import type { TaskOptions } from "../tasks/options.ts";
+import { type Plan, planOfSpec } from "../tasks/plan.ts";
+import { SCHEDULE_KEYS } from "../tasks/rules.ts";
+import { DISABLED, overlay, readKnownOptions, type Spec } from "../tasks/spec.ts";
+import type { TriggerFunction } from "../triggers/trigger.ts";
+import { type Way, type Work, wayOf } from "./launch.ts";
+import type { Parts } from "./parts.ts";
+
+/** What a template comes to under one configuration. */
+export interface Form {
+  readonly plan: Plan;
+  readonly executor: Work["executor"];
+  readonly way: Way;
+  readonly trigger: TriggerFunction | undefined;
+}
+
+type Draft = Omit<Form, "plan"> & { readonly spec: Spec };
+
+const TIMING: readonly string[] = [...SCHEDULE_KEYS, "zone", "dialect", "initialDelay", "startAt", "endAt"];
+
+/** Whether all the conditions hold. `owner` opens the message of a `ConfigError`. */
+export function isSwitchedOn(owner: string, conditions: readonly PropertyCondition[], properties: Properties): boolean {
+  try {
+    return conditions.every((condition) => matchesCondition(properties, condition));
+  } catch (error) {
+    throw new ConfigError(`${owner}, @ConditionalOnProperty: ${(error as Error).message}`);
+  }
+}
+
+/** A task from code that depends on configuration, through placeholders or conditions. */
+export class Template {
+  /** Its form until configuration has been read. */
+  readonly unresolved: Form;
+  /** Whether an edit can give it a new schedule, even after it has finished. */
+  readonly revivable: boolean;
+  readonly #parts: Parts;
+  readonly #owner: string;
+  readonly #work: Omit<Work, "executor">;
+  readonly #options: TaskOptions;
+  readonly #conditions: readonly PropertyCondition[];
+
+  /** Throws for whatever is wrong with the options that have no placeholder. */
+  constructor(
+    parts: Parts,
+    owner: string,
+    work: Omit<Work, "executor">,
+    options: TaskOptions,
+    conditions: readonly PropertyCondition[],
+  ) {
+    this.#parts = parts;
+    this.#owner = owner;
+    this.#work = work;
+    this.#conditions = conditions;
+    const open = openOptions(options);
+    const { spec, ...code } = this.#draft(owner, options, open);
+    this.#options = typeof options.retry === "object" ? { ...options, retry: { ...options.retry } } : { ...options };
+
+    const untimed = open.some(({ key }) => TIMING.includes(key));
+    const recurs = spec.cron ?? options.cron ?? options.fixedRate ?? options.fixedDelay ?? options.trigger;
+    // A one-off stays one, so that its result can be awaited already.
+    const noSlot = recurs === undefined ? { at: Infinity } : { cron: DISABLED };
+    this.unresolved = { ...code, plan: planOfSpec(untimed ? overlay(spec, noSlot) : spec) };
+    this.revivable = untimed || conditions.length > 0;
+  }
+
+  /** Throws a `ConfigError` that names the task, the key and the file. */
+  resolve(properties: Properties): Form {
+    if (isSwitchedOn(this.#owner, this.#conditions, properties)) return this.#fill(properties);
+    try {
+      return disabled(this.#fill(properties));
+    } catch (error) {
+      // The keys of a task that is switched off need not be set.
+      if (error instanceof ConfigError) return disabled(this.unresolved);
+      throw error;
+    }
+  }
+
+  #fill(properties: Properties): Form {
+    const { spec, ...code } = resolveOptions(this.#owner, this.#options, properties, (...args) => this.#draft(...args));
+    return { ...code, plan: planOfSpec(spec) };
+  }
+
+  #draft(owner: string, options: TaskOptions, open: readonly OpenOption[]): Draft {
+    const { settings, executors } = this.#parts;
+    const { spec, trigger, executor } = readKnownOptions(owner, options, open, settings.zone);
+    const way = wayOf(owner, { ...this.#work, executor }, executors);
+    return { spec, trigger, executor, way: open.some(({ key }) => key === "executor") ? nowhere(owner) : way };
+  }
+}
+
+function disabled(form: Form): Form {
+  return { ...form, plan: planOfSpec(overlay(form.plan.spec, { cron: DISABLED })) };
+}
+
+/** The way of a task whose executor is not known. Work that is meant for a thread must not end up on the event loop. */
+function nowhere(owner: string): Way {
+  return {
+    on: "loop",
+    call() {
+      throw new ConfigError(`${owner} is switched off, and its placeholders cannot be resolved.`);
+    },
+  };
+}
