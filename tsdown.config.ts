@@ -13,6 +13,8 @@ export default defineConfig({
   format: { esm: { entry: { ...library, cli: "src/cli/main.ts" } }, cjs: {} },
   target: "node20.19",
   dts: true,
+  // Only the used parts of these are bundled: loading them whole would add a quarter to the time of an import.
+  deps: { onlyBundle: ["valibot", "fastest-levenshtein"] },
   // Left alone, the CommonJS helpers land in index.cjs, which every other entry then requires, in a cycle.
   outputOptions: { codeSplitting: { groups: [{ name: "helpers", test: /rolldown\/runtime/ }] } },
   logLevel: "warn",

@@ -14,7 +14,7 @@ export interface Clock {
 }
 
 // Node's timers do not notice the wall clock stepping, and overflow after 24.8 days. Short sleeps cure both.
-const LONGEST_SLEEP = 500;
+const LONGEST_SLEEP = 900;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
