@@ -1,5 +1,5 @@
-import { isScheduled, type LiveRun, NONE, planOf, type TaskState } from "../tasks/state.ts";
-import { pass, startOf } from "./cursor.ts";
+import { isScheduled, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
+import { pass, skipBacklog, startOf } from "./cursor.ts";
 import { reconsiderOverdue } from "./inquiry.ts";
 import { collectDue, GRACE, skipOverdue } from "./misfire.ts";
 import { replaceIfDue } from "./overlap.ts";
@@ -36,29 +36,29 @@ function dueRun(task: TaskState, now: number): LiveRun | undefined {
   const { slot } = task;
   const { slots, overlap } = planOf(task);
   const late = now - startOf(task, slot);
+  if (reconsiderOverdue(task, late, now)) return undefined;
   if (late >= 0 && late <= GRACE && (task.backlog.length === 0 || (overlap === "allow" && !takesBacklog(task)))) {
     const following = slots.after(slot);
     if (following > slot + late) {
       pass(task, slot, following);
-      return runFor(task, slot, "slot");
+      return runFor(task, slot, "slot", now);
     }
   }
 
-  if (late > GRACE && reconsiderOverdue(task, now)) return undefined;
   collectDue(task, now, now);
   skipOverdue(task, now);
   if (!takesBacklog(task)) return undefined;
   const oldest = task.backlog[0] as number;
   task.backlog = task.backlog.slice(1);
-  return runFor(task, oldest, "catchUp");
+  return runFor(task, oldest, "catchUp", now);
 }
 
-function runFor(task: TaskState, slot: number, origin: LiveRun["origin"]): LiveRun {
+function runFor(task: TaskState, slot: number, origin: LiveRun["origin"], now: number): LiveRun {
   const run = newRun(task, slot, origin);
   addRun(task, run);
   if (++task.runCount >= planOf(task).maxRuns) {
     task.slot = Infinity;
-    task.backlog = NONE;
+    skipBacklog(task, Infinity, "misfire", now);
   }
   return run;
 }

@@ -30,9 +30,8 @@ export function skipThrough(task: TaskState, until: number, reason: RunReason, n
 
 /** Skips the oldest `count` slots of the backlog. */
 export function skipBacklog(task: TaskState, count: number, reason: RunReason, now: number): void {
-  const [first] = task.backlog;
-  if (first === undefined || count <= 0) return;
-  recordSkip(task, first, Math.min(count, task.backlog.length), reason, now);
+  if (count <= 0) return;
+  for (const slot of task.backlog.slice(0, count)) recordSkip(task, slot, 1, reason, now);
   task.backlog = count < task.backlog.length ? task.backlog.slice(count) : NONE;
 }
 

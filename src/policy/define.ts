@@ -41,14 +41,17 @@ export function redefine(task: TaskState, definition: Definition, now: number): 
     return;
   }
   const { pausedAt } = task;
-  const phase = planOf(task).oneOff || !sameTiming(planOf(task), definition.plan) ? Infinity : task.slot;
-  if (phase === Infinity) closeSchedule(task, "rescheduled", now);
+  const recurs = !planOf(task).oneOff;
+  const keepsPhase = recurs && sameTiming(planOf(task), definition.plan) && (task.slot !== Infinity || task.open);
+  const hasRun = recurs && task.lastStart !== -Infinity;
+  if (!keepsPhase) closeSchedule(task, "rescheduled", now);
   dropRuns(task, task.runs, "replaced", false, now);
   define(task, definition);
   task.pausedAt = pausedAt;
   task.life = "begun";
-  if (phase === Infinity) startSchedule(task, now);
-  else moveTo(task, phase);
+  if (keepsPhase) moveTo(task, task.slot);
+  else if (hasRun && definition.plan.spec.initialDelay === undefined) restartSchedule(task, now);
+  else startSchedule(task, now);
 }
 
 /** The first slot of a schedule that starts at `now`, held back by `delay`. A new task has no missed slots. */
@@ -87,6 +90,15 @@ export function startSchedule(task: TaskState, now: number, delay?: number): voi
   }
 }
 
+/** A task that has run waits a period, or a handler that reschedules its own task would run without end. */
+function restartSchedule(task: TaskState, now: number): void {
+  const { startAt, fixedRate, fixedDelay } = planOf(task).spec;
+  const started = (startAt ?? now) <= now;
+  if (fixedDelay !== undefined && started && task.runs.some(isScheduled)) task.open = true;
+  else if (fixedDelay !== undefined && started) startSchedule(task, now, fixedDelay);
+  else startSchedule(task, now, startAt === undefined ? (fixedRate ?? 0) : 1);
+}
+
 /** Ends the schedule, and records its slots that were due and did not run. */
 export function closeSchedule(task: TaskState, reason: RunReason, now: number): void {
   const run = task.runs.find(isUnderWay);
@@ -121,11 +133,7 @@ export function changePlan(task: TaskState, plan: Plan, restart: Restart, now: n
 
   if (!restarts) moveTo(task, task.slot);
   else if (restart.delay !== undefined || task.lastStart === -Infinity) startSchedule(task, now, restart.delay);
-  else if (plan.kind === "fixedDelay" && (plan.spec.startAt ?? now) <= now && task.runs.some(isScheduled))
-    task.open = true;
-  // A task that has run waits a period, or a handler that reschedules its own task would run without end.
-  else
-    startSchedule(task, now, plan.spec.startAt === undefined ? (plan.spec.fixedRate ?? plan.spec.fixedDelay ?? 0) : 1);
+  else restartSchedule(task, now);
   if (task.runCount >= plan.maxRuns) skipBacklog(task, Infinity, "rescheduled", now);
 }
 

@@ -1,13 +1,20 @@
 import type { RunReason } from "../tasks/run.ts";
 import { type Inquiry, isPaused, planOf, type TaskState } from "../tasks/state.ts";
 import { askAt, moveTo } from "./cursor.ts";
-import { GRACE } from "./misfire.ts";
 import { recordSkip } from "./runs.ts";
 
 /** How long a custom trigger has to answer. */
 export const ANSWER_LIMIT = 30_000;
 
 const LONGEST_BACK_OFF = 60_000;
+
+/**
+ * Whether `slot` is so late that the one after it may have come too: by the gap before it, or by a second. A timer's
+ * ordinary lateness is not worth a question.
+ */
+function isOverdue(task: TaskState, slot: number, late: number): boolean {
+  return late >= Math.min(slot - task.lastSlot, 1000) && planOf(task).misfire !== "all";
+}
 
 /** Marks the trigger as being asked, if that is due. If the answer never comes, it falls due again. */
 export function takeQuestion(task: TaskState, now: number): boolean {
@@ -25,10 +32,13 @@ export function withdrawQuestion(inquiry: Inquiry, now: number): void {
   inquiry.asking = false;
 }
 
-/** A trigger tells one slot at a time. When that one is overdue, it is asked for those after it, to find the latest. */
-export function reconsiderOverdue(task: TaskState, now: number): boolean {
+/**
+ * A trigger tells one slot at a time. When that one is overdue, it is asked for those after it, to find the latest.
+ * A slot that was already due when it was told is run, or a task in a busy pool would be asked about for ever.
+ */
+export function reconsiderOverdue(task: TaskState, late: number, now: number): boolean {
   const { inquiry, slot } = task;
-  if (inquiry === null || planOf(task).misfire === "all" || now - inquiry.answeredAt <= GRACE) return false;
+  if (inquiry === null || slot <= inquiry.answeredAt || !isOverdue(task, slot, late)) return false;
   task.slot = Infinity;
   askAt(task, now);
   inquiry.overdue = slot;
@@ -37,8 +47,8 @@ export function reconsiderOverdue(task: TaskState, now: number): boolean {
 
 /** The trigger is asked for slot after slot until its answer is this late, since earlier ones may be skipped. */
 export function horizonOf(task: TaskState, inquiry: Inquiry, firstAnswer: number, now: number): number {
-  const { misfire, overlap, jitter } = planOf(task);
-  const overdue = misfire !== "all" && now - firstAnswer - jitter > GRACE;
+  const { overlap, jitter } = planOf(task);
+  const overdue = isOverdue(task, firstAnswer, now - firstAnswer - jitter);
   return Math.max(inquiry.notBefore, overlap === "skip" ? task.lastEnd : -Infinity, overdue ? now : -Infinity);
 }
 

@@ -1,6 +1,6 @@
 import { type Details, recordOf, type StoredRecord } from "../tasks/record.ts";
 import type { RunReason } from "../tasks/run.ts";
-import { isRunning, type LiveRun, NONE, type TaskState } from "../tasks/state.ts";
+import { isRunning, type LiveRun, NONE, planOf, type TaskState } from "../tasks/state.ts";
 
 /** A run of the task that is due at `slot`, and is not yet among its live runs. */
 export function newRun(task: TaskState, slot: number, origin: LiveRun["origin"], data?: string): LiveRun {
@@ -38,13 +38,20 @@ export function addRecord(task: TaskState, record: StoredRecord): void {
 export function recordSkip(task: TaskState, slot: number, count: number, reason: RunReason, now: number): void {
   if (count === 0) return;
   const previous = task.records.at(-1);
-  if (previous?.status === "skipped" && !previous.manual && previous.details?.reason === reason) {
+  if (previous?.details?.reason === reason && leadsUpTo(task, previous, slot)) {
     previous.count += count;
     return;
   }
   const record = recordOf(task.name, newRun(task, slot, "slot"), "skipped", now, { reason });
   record.count = count;
   addRecord(task, record);
+}
+
+/** Whether the record is of skipped slots, and `slot` is the next after them. Under `allow`, one between may have run. */
+function leadsUpTo(task: TaskState, record: StoredRecord, slot: number): boolean {
+  if (record.status !== "skipped" || record.manual || record.uid !== task.uid || record.slot >= slot) return false;
+  const { kind, slots } = planOf(task);
+  return kind === "trigger" || slots.count(record.slot, slot) === record.count + 1;
 }
 
 /** Ends a run that is between attempts. */

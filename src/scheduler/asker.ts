@@ -14,8 +14,13 @@ import type { Parts } from "./parts.ts";
 /** Bounds the search through the slots that went by. */
 const MOST_ANSWERS = 100_000;
 
-interface Question {
+/** Tells a question from every other, those to an earlier task of the same name included. */
+interface Topic {
+  readonly uid: string;
   readonly round: number;
+}
+
+interface Question extends Topic {
   readonly done: Promise<void>;
   readonly giveUp: () => void;
 }
@@ -42,19 +47,21 @@ export class Asker {
     await Promise.all(open.map((question) => question.done));
   }
 
-  /** Asks the trigger of a task that has been marked for it. */
+  /** Asks the trigger of a task that has been marked for it, and gives up a question that has been overtaken. */
   review(task: TaskState): void {
-    const { inquiry, name } = task;
-    if (!inquiry?.asking || this.#questions.get(name)?.round === inquiry.round) return;
-    const trigger = this.#triggerOf(task);
-    if (trigger === undefined) return;
+    const { inquiry, name, uid } = task;
+    const open = this.#questions.size > 0 ? this.#questions.get(name) : undefined;
+    if (open !== undefined && isAbout(open, task)) return;
+    open?.giveUp();
+    const trigger = inquiry?.asking ? this.#triggerOf(task) : undefined;
+    if (inquiry === null || trigger === undefined) return;
 
-    this.#questions.get(name)?.giveUp();
+    const topic = { uid, round: inquiry.round };
     const answers = deferred<number[] | undefined>();
-    const done = this.#record(name, inquiry.round, answers.promise).finally(() => {
+    const done = this.#record(name, topic, answers.promise).finally(() => {
       if (this.#questions.get(name)?.done === done) this.#questions.delete(name);
     });
-    this.#questions.set(name, { round: inquiry.round, done, giveUp: () => answers.resolve(undefined) });
+    this.#questions.set(name, { ...topic, done, giveUp: () => answers.resolve(undefined) });
     if (this.#active)
       gather(trigger, { ...task }, { ...inquiry }, this.#parts.timeline.now()).then(answers.resolve, answers.reject);
     else answers.resolve(undefined);
@@ -75,10 +82,10 @@ export class Asker {
     return code?.otherTrigger ?? code?.trigger;
   }
 
-  async #record(name: string, round: number, answers: Promise<number[] | undefined>): Promise<void> {
+  async #record(name: string, topic: Topic, answers: Promise<number[] | undefined>): Promise<void> {
     const { alarms, clock, ledger, reporter } = this.#parts;
     const edit = <T>(change: (task: TaskState, inquiry: Inquiry, now: number) => T) =>
-      ledger.edit(name, (task, now) => (task.inquiry?.round === round ? change(task, task.inquiry, now) : undefined));
+      ledger.edit(name, (task, now) => (isAbout(topic, task) ? change(task, task.inquiry as Inquiry, now) : undefined));
     const tooLate = deferred<never>();
     const limit = new Alarm(() =>
       tooLate.reject(new Error(`It did not answer within ${formatDuration(ANSWER_LIMIT)}.`)),
@@ -100,6 +107,10 @@ export class Asker {
     const sequel = wait === undefined ? "" : `, and is asked again in ${formatDuration(wait)}`;
     reporter.error(`${ownerOf(name)}: its trigger failed${sequel}`, outcome.reason);
   }
+}
+
+function isAbout({ uid, round }: Topic, task: TaskState): boolean {
+  return task.uid === uid && task.inquiry?.round === round;
 }
 
 /** The trigger's next slot and, if that may be skipped, the ones after it. `Infinity` is the end of the schedule. */

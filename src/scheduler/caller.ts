@@ -19,9 +19,11 @@ export async function awaitHandler(
  * slows down every promise in the process, and this is needed only by `stop()`.
  */
 export function awaitedByHandler(): boolean {
-  const { stackTraceLimit } = Error;
+  // Test runners and source-map hooks rewrite the text of a stack, so the frames are read as V8 gives them.
+  const { stackTraceLimit, prepareStackTrace } = Error;
   Error.stackTraceLimit = Infinity;
-  const { stack } = new Error();
-  Error.stackTraceLimit = stackTraceLimit;
-  return stack?.includes(`at async ${awaitHandler.name} `) ?? false;
+  Error.prepareStackTrace = (_, frames) => frames;
+  const frames = new Error().stack as unknown as NodeJS.CallSite[];
+  Object.assign(Error, { stackTraceLimit, prepareStackTrace });
+  return frames.some((frame) => frame.isAsync() && frame.getFunctionName() === awaitHandler.name);
 }

@@ -23,8 +23,13 @@ export function optionsOf(schedule: Schedule, others?: OtherTaskOptions): TaskOp
 
 export function periodicOptions(key: "fixedRate" | "fixedDelay", args: PeriodicArguments): TaskOptions {
   const [first, second, third] = args;
-  if (second === undefined || typeof second === "object") return join({ [key]: first ?? null }, second ?? third);
-  return join({ [key]: second, [types.isDate(first) ? "startAt" : "initialDelay"]: first }, third);
+  const noStartTime = third === undefined && (second === undefined || isOptions(second));
+  if (noStartTime) return join({ [key]: first ?? null }, second);
+  return join({ [key]: second ?? null, [types.isDate(first) ? "startAt" : "initialDelay"]: first }, third);
+}
+
+function isOptions(value: unknown): value is TaskOptions {
+  return typeof value === "object" && value !== null && !types.isDate(value) && !Array.isArray(value);
 }
 
 function isTrigger(schedule: Schedule): schedule is Trigger {
@@ -34,8 +39,8 @@ function isTrigger(schedule: Schedule): schedule is Trigger {
 /** Adds further options to a schedule that was given as an argument. */
 export function join(schedule: TaskOptions, others: TaskOptions | undefined): TaskOptions {
   if (others === undefined) return schedule;
-  if (typeof others !== "object") throw new OptionError(`The last argument must be task options; got ${show(others)}.`);
-  const twice = Object.keys(schedule).find((key) => others?.[key as keyof TaskOptions] !== undefined);
+  if (!isOptions(others)) throw new OptionError(`The last argument must be task options; got ${show(others)}.`);
+  const twice = Object.keys(schedule).find((key) => others[key as keyof TaskOptions] !== undefined);
   if (twice !== undefined) throw new OptionError(`${twice} is given twice, as an argument and in the options.`);
   return { ...others, ...schedule };
 }

@@ -3,7 +3,7 @@ import { decode } from "../tasks/data.ts";
 import { RunCancelledError, TimeoutError } from "../tasks/errors.ts";
 import { runId, type StoredRecord } from "../tasks/record.ts";
 import { ownerOf } from "../tasks/spec.ts";
-import { isScheduled, planOf, type TaskState } from "../tasks/state.ts";
+import { isScheduled, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
 import type { Attempt } from "./attempt.ts";
 
 interface Ending {
@@ -49,6 +49,21 @@ export class Results {
     return resultIn(this.#byTask, name);
   }
 
+  /**
+   * The task is about to be defined anew, with `result` if it will be a one-off. Those who wait for the earlier task of
+   * that name are not to hear of the new one.
+   */
+  supersede(task: TaskState, result: Result | undefined): void {
+    const earlier = this.#byTask.get(task.name);
+    if (earlier !== undefined && earlier !== result) {
+      const run = task.runs.find((live) => live.uid === task.uid && isUndecided(live));
+      if (run === undefined) this.review(task, task.records);
+      else this.#byRun.set(runId(run), earlier);
+    }
+    if (result === undefined) this.#byTask.delete(task.name);
+    else this.#byTask.set(task.name, result);
+  }
+
   ofRun(id: string): Result {
     return resultIn(this.#byRun, id);
   }
@@ -70,7 +85,7 @@ export class Results {
     if (this.#byRun.size === 0 && this.#byTask.size === 0) return;
     const ending = (record: StoredRecord): Ending => this.#endings.get(runId(record)) ?? endingOf(record);
     for (const record of records) {
-      if (record.manual && !record.willRetry) settleIn(this.#byRun, runId(record), ending(record));
+      if (this.#byRun.size > 0 && !record.willRetry) settleIn(this.#byRun, runId(record), ending(record));
     }
     if (!this.#byTask.has(task.name) || isAwaited(task)) return;
     const last = planOf(task).oneOff ? records.findLast((record) => !record.willRetry) : undefined;
@@ -89,7 +104,11 @@ export class Results {
 export function isAwaited(task: TaskState): boolean {
   if (!planOf(task).oneOff) return false;
   const due = task.life === "new" || task.slot !== Infinity || task.backlog.length > 0;
-  return due || task.runs.some((run) => isScheduled(run) && run.sequel !== "none");
+  return due || task.runs.some(isUndecided);
+}
+
+function isUndecided(run: LiveRun): boolean {
+  return isScheduled(run) && run.sequel !== "none";
 }
 
 function resultIn(results: Map<string, Result>, key: string): Result {

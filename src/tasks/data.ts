@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { OptionError, show } from "../validation/options.ts";
+import { describeError } from "./errors.ts";
 
 const MOST_BYTES = 256 * 1024;
 const DEEPEST = 500;
@@ -11,10 +12,15 @@ export type Encoded = { json: string | undefined; fault?: undefined } | { json?:
 export function encode(value: unknown): Encoded {
   if (value === undefined) return { json: undefined };
   const walk: Walk = { parents: [], bytesLeft: MOST_BYTES };
-  const fault = faultIn(value, walk);
-  if (fault !== undefined) return { fault: walk.bytesLeft < 0 ? TOO_LARGE : fault.slice(-300) };
-  const json = JSON.stringify(value);
-  return Buffer.byteLength(json) > MOST_BYTES ? { fault: TOO_LARGE } : { json };
+  try {
+    const fault = faultIn(value, walk);
+    if (fault !== undefined) return { fault: walk.bytesLeft < 0 ? TOO_LARGE : fault.slice(-300) };
+    const json = JSON.stringify(value);
+    return Buffer.byteLength(json) > MOST_BYTES ? { fault: TOO_LARGE } : { json };
+  } catch (error) {
+    // A getter or a proxy threw. A handler's return value comes here too, and its run must still be recorded.
+    return { fault: ` cannot be read (${show(describeError(error).message)})` };
+  }
 }
 
 export function encodeData(owner: string, data: unknown): string | undefined {
@@ -46,10 +52,14 @@ function faultIn(value: unknown, walk: Walk): string | undefined {
   for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
     // An absent property reads as `undefined` too, so dropping one changes nothing.
     if (item === undefined && typeof key === "string") continue;
+    if (typeof key === "string") walk.bytesLeft -= key.length;
     const fault = faultIn(item, walk);
     if (fault !== undefined) return `${/^[a-z_$][\w$]*$/i.test(`${key}`) ? `.${key}` : `[${show(key)}]`}${fault}`;
   }
   walk.parents.pop();
+  if (Array.isArray(value) && Object.keys(value).length > value.length) {
+    return " is an array with named properties, which JSON would drop";
+  }
 }
 
 function isPlainObject(value: unknown): value is object {

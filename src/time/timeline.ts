@@ -10,7 +10,9 @@ const LEAST_STEP = 20;
 export class Timeline {
   readonly #clock: Clock;
   readonly #onStep: (step: number) => void;
+  /** The true offset is from `#offset` up to `#ceiling`, for all that the readings since the last step can tell. */
   #offset = Number.NaN;
+  #ceiling = Number.NaN;
 
   constructor(clock: Clock, onStep: (step: number) => void) {
     this.#clock = clock;
@@ -37,12 +39,17 @@ export class Timeline {
     const wall = this.#clock.now();
     const least = wall - this.#clock.monotonic();
     const most = wall + 1 - before;
-    if (this.#offset >= least && this.#offset < most) return;
+    if (least < this.#ceiling && this.#offset < most) {
+      this.#offset = Math.max(this.#offset, least);
+      this.#ceiling = Math.min(this.#ceiling, most);
+      return;
+    }
 
-    // Against the nearer bound, so that a pause between the readings is not taken for a step.
+    // From bound to bound, so that a pause between the readings, now or earlier, is not taken for a step.
     const step = Math.round(least - this.#offset);
-    const certain = Math.max(least - this.#offset, this.#offset - most);
+    const certain = Math.max(least - this.#ceiling, this.#offset - most);
     this.#offset = least;
+    this.#ceiling = most;
     if (certain >= LEAST_STEP) this.#onStep(step);
   }
 }
