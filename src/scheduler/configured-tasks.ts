@@ -2,7 +2,7 @@ import { after, type MaybePromise } from "../async/maybe.ts";
 import { ConfigError } from "../config/error.ts";
 import type { Properties } from "../config/properties.ts";
 import { type Reconfigured, reconfigure } from "../policy/reconfigure.ts";
-import { planOfSpec } from "../tasks/plan.ts";
+import { type Plan, planOfSpec } from "../tasks/plan.ts";
 import { completeSpec, overlay, ownerOf, type Spec } from "../tasks/spec.ts";
 import type { TaskState } from "../tasks/state.ts";
 import type { Code } from "./codes.ts";
@@ -17,7 +17,6 @@ export interface Binding {
 
 interface Update {
   readonly name: string;
-  readonly code: Code;
   readonly binding: Binding;
   readonly form: Form;
 }
@@ -49,7 +48,7 @@ export class ConfiguredTasks {
       try {
         const form = binding.template.resolve(properties);
         if (binding.form === binding.template.unresolved || !isSame(form, binding.form))
-          updates.push({ name, code, binding, form });
+          updates.push({ name, binding, form });
       } catch (error) {
         if (!(error instanceof ConfigError)) throw error;
         problems.push(error.message);
@@ -71,22 +70,28 @@ export class ConfiguredTasks {
   }
 
   /** Gives an error if the new options do not fit with the task's reschedule. */
-  #edit(task: TaskState, { name, code, binding, form }: Update, now: number): Reconfigured | Error | undefined {
+  #edit(task: TaskState, { name, binding, form }: Update, now: number): Reconfigured | Error | undefined {
     const { codes, settings } = this.#parts;
     const current = codes.tasks.get(name);
     if (task.life === "cancelled" || current === undefined || this.#bindings?.get(current) !== binding) return;
     const spec = overlay(form.plan.spec, JSON.parse(task.override ?? "{}") as Spec);
+    let plan: Plan;
     try {
-      completeSpec(`${ownerOf(name)}, whose reschedule does not fit its configuration`, spec, settings.zone);
+      plan = completeSpec(
+        `${ownerOf(name)}, whose reschedule does not fit its configuration`,
+        spec,
+        settings.zone,
+        planOfSpec,
+      );
     } catch (error) {
       return error as Error;
     }
     // Attempts that are going on hold the old code, and so keep their executor.
-    const next = { ...code, way: form.way, running: 0 };
+    const next = { ...current, way: form.way, running: 0 };
     codes.tasks.set(name, next);
     this.bind(next, binding);
     task.code = next;
-    return reconfigure(task, form.plan, planOfSpec(spec), now);
+    return reconfigure(task, form.plan, plan, now);
   }
 
   #announce({ name, binding, form }: Update, { changed, hidden }: Reconfigured): void {

@@ -14,6 +14,7 @@ import type { Configuration } from "./configuration.ts";
 import type { Binding } from "./configured-tasks.ts";
 import type { Engine } from "./engine.ts";
 import { type Work, wayOf } from "./launch.ts";
+import { Result } from "./results.ts";
 import { ScheduledTask } from "./scheduled-task.ts";
 import { Template } from "./template.ts";
 
@@ -69,21 +70,24 @@ export class Definitions {
       return { name, code: codeFor(form.way, form.trigger), plan: form.plan, named, binding: { template, form } };
     }
     const { spec, trigger, executor } = readTask(owner, options);
-    const plan = planOfSpec(completeSpec(owner, spec, this.#engine.settings.zone));
+    const plan = completeSpec(owner, spec, this.#engine.settings.zone, planOfSpec);
     const way = wayOf(owner, { handler, executor, onThread }, this.#engine.executors);
     return { name, code: codeFor(way, trigger), plan, named, binding: undefined };
   }
 
   add<Value>({ name, code, plan, named, binding }: CodeTask): ScheduledTask<Value> {
     const { ledger, codes, store, timeline, reporter, results } = this.#engine;
-    // Without a next deploy to guard against, a finished task is kept only if it can come back to life.
-    const revivable = plan.kind === "trigger" || (named && plan.kind !== "at") || binding?.template.revivable === true;
-    const keep = store.durable || revivable;
-    const definition: Definition = { uid: newUid(), plan, handler: null, data: undefined, keep };
     const started = this.#started;
+    // Without a next deploy to guard against, a finished task is kept only if it can come back to life.
+    // An unnamed delay that is added while running is a timer; one that is added before belongs to each start.
+    const revivable = plan.kind === "trigger" || (named ? plan.kind !== "at" : plan.kind === "afterStart" && !started);
+    const keep = store.durable || revivable || binding?.template.revivable === true;
+    const definition: Definition = { uid: newUid(), plan, handler: null, data: undefined, keep };
+    const result = plan.oneOff ? new Result() : undefined;
     timeline.sync();
     const added = ledger.edit(name, (task, now) => {
       if (task.life !== "cancelled" && task.handler !== null) throw new DuplicateTaskError(name, NAME_CURE);
+      results.supersede(task, result);
       define(task, definition);
       task.code = code;
       if (started) this.#startSchedule(task, now);
@@ -92,7 +96,7 @@ export class Definitions {
     if (binding !== undefined) this.#configuration.tasks.bind(code, binding);
     reporter.watch(added, `${ownerOf(name)} could not be added`);
     reporter.emit("taskChanged", { task: name, change: "added" });
-    return new ScheduledTask(this.#engine, name, plan.oneOff ? results.ofTask(name) : undefined);
+    return new ScheduledTask(this.#engine, name, result);
   }
 
   /** Starts the schedules that have been waiting for `start()`. */

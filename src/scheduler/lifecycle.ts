@@ -41,7 +41,10 @@ export class Lifecycle {
       if (wanted()) this.#withdrawStart();
       throw error;
     });
-    return this.#start;
+    if (this.#drain === undefined || !this.#inHandler()) return this.#start;
+    // The start waits for the stop, which waits for this handler, so the handler cannot wait for the start.
+    this.#engine.reporter.watch(this.#start, "start() failed");
+    return Promise.resolve();
   }
 
   stop(timeout: number = this.#configuration.stopTimeout): Promise<void> {
@@ -50,7 +53,11 @@ export class Lifecycle {
     this.#drain ??= new Drain(this.#engine, () => {
       this.#drain = undefined;
     });
-    return this.#drain.join(timeout, this.#engine.runner.calling || awaitedByHandler());
+    return this.#drain.join(timeout, this.#inHandler());
+  }
+
+  #inHandler(): boolean {
+    return this.#engine.runner.calling || awaitedByHandler();
   }
 
   #withdrawStart(): void {

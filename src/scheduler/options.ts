@@ -29,6 +29,8 @@ export interface SchedulerOptions {
   properties?: PropertySources;
   /** Is given each failed or timed-out attempt, which is then not logged. */
   errorHandler?: ErrorHandler;
+  /** Is given the failures of `@Async` methods on the built-in executors that nobody awaits. Default: they are logged. */
+  uncaughtExceptionHandler?: (error: unknown) => void;
   /** Default: warnings and failures go to stderr. */
   logger?: Logger;
   clock?: Clock;
@@ -46,6 +48,7 @@ export interface Settings {
   readonly zone: string | undefined;
   readonly executors: Readonly<Record<string, Executor>>;
   readonly errorHandler: ErrorHandler | undefined;
+  readonly uncaughtExceptionHandler: ((error: unknown) => void) | undefined;
   readonly logger: Logger;
   readonly clock: Clock;
   readonly node: string;
@@ -61,6 +64,7 @@ const rules: Rules<SchedulerOptions> = {
   executors: is.satisfying("an object of executors by name", (value) => typeof value === "object" && value !== null),
   properties: propertySources,
   errorHandler: is.callback(),
+  uncaughtExceptionHandler: is.callback(),
   logger: is.withMethods("an object with debug, info, warn and error methods", "debug", "info", "warn", "error"),
   clock: is.withMethods("a clock, such as a ManualClock", "now", "monotonic", "setTimer"),
   node: is.satisfying("{ id }", (value) => typeof value === "object"),
@@ -80,6 +84,7 @@ export function readSettings(given: SchedulerOptions): Settings {
     zone: options.zone === undefined ? undefined : readZone(OWNER, options.zone),
     properties: options.properties,
     errorHandler: options.errorHandler,
+    uncaughtExceptionHandler: options.uncaughtExceptionHandler,
     logger: options.logger ?? defaultLogger,
     clock: options.clock ?? systemClock,
     node: id ?? `${hostname()}:${process.pid}`,

@@ -71,6 +71,7 @@ export class Registrations {
   async remove(target: object): Promise<void> {
     const tasks = this.tasksOf([target]);
     this.#registered.delete(target);
+    this.#executors.disown(target);
     await Promise.all(tasks.map((task) => task.cancel()));
   }
 
@@ -90,7 +91,7 @@ export class Registrations {
     if (!hasTasks(target)) {
       const hint = typeof target === "function" ? " For methods that are not static, register an instance." : "";
       throw new TypeError(
-        `${className(target) || "The object"} has no @Scheduled method and no configureTasks.${hint}`,
+        `${className(target) || "The object"} has no @Scheduled or @Async method and no configureTasks.${hint}`,
       );
     }
     const ofClass = classConditions(target);

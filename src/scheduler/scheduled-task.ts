@@ -72,17 +72,17 @@ export class ScheduledTask<Value = unknown> {
     if (executor !== undefined)
       throw new OptionError(`${owner}: its executor goes with its code, and cannot be changed.`);
     const { codes, settings } = this.#engine;
-    const code = codes.tasks.get(name);
-    if (trigger !== undefined && code === undefined) {
+    if (trigger !== undefined && !codes.tasks.has(name)) {
       throw new OptionError(`${owner}: only a task that is defined in this node's code can have a custom trigger.`);
     }
     await this.#edit((task, now) => {
       const override = overlay(JSON.parse(task.override ?? "{}") as Spec, change);
-      const spec = completeSpec(owner, overlay(JSON.parse(task.defined) as Spec, override), settings.zone);
+      const plan = completeSpec(owner, overlay(JSON.parse(task.defined) as Spec, override), settings.zone, planOfSpec);
+      const code = codes.tasks.get(name);
       if (code !== undefined && trigger !== undefined) code.otherTrigger = trigger;
       task.override = JSON.stringify(override);
       const delay = change.initialDelay;
-      changePlan(task, planOfSpec(spec), { always: trigger !== undefined || delay !== undefined, delay }, now);
+      changePlan(task, plan, { always: trigger !== undefined || delay !== undefined, delay }, now);
     });
     this.#changed("rescheduled");
   }

@@ -121,7 +121,7 @@ function readStoredTask(given: StoredTaskOptions, zone: string | undefined): Def
   }
   return {
     uid: newUid(),
-    plan: planOfSpec(completeSpec(owner, spec, zone)),
+    plan: completeSpec(owner, spec, zone, planOfSpec),
     handler: readValue(owner, "handler", nameRule, handler),
     data: encodeData(owner, data),
     keep: false,

@@ -111,10 +111,18 @@ function conflictIn(spec: Spec): string | undefined {
   return (spec.startAt ?? -Infinity) > (spec.endAt ?? Infinity) ? "endAt is before startAt" : undefined;
 }
 
-/** Checks that the options fit together, and gives a cron task its zone. */
-export function completeSpec(owner: string, spec: Spec, defaultZone: string | undefined): Spec {
+/**
+ * Checks that the options fit together, gives a cron task its zone, and has `compile` make something of the spec.
+ * `compile` is the one to parse the cron, so that a task costs one parse, or none if it shares its plan.
+ */
+export function completeSpec<T>(
+  owner: string,
+  spec: Spec,
+  defaultZone: string | undefined,
+  compile: (spec: Spec) => T,
+): T {
   checkFit(owner, spec);
-  return completeCron(owner, spec, defaultZone);
+  return completeCron(owner, spec, defaultZone, compile);
 }
 
 function checkFit(owner: string, spec: Spec): void {
@@ -123,12 +131,10 @@ function checkFit(owner: string, spec: Spec): void {
   if (conflict !== undefined) throw new OptionError(`${owner}: ${conflict}.`);
 }
 
-function completeCron(owner: string, spec: Spec, defaultZone: string | undefined): Spec {
-  if (spec.cron === undefined || spec.cron === DISABLED) return spec;
-
-  spec.zone ??= defaultZone ?? hostZone();
+function completeCron<T>(owner: string, spec: Spec, defaultZone: string | undefined, compile: (spec: Spec) => T): T {
+  if (spec.cron !== undefined && spec.cron !== DISABLED) spec.zone ??= defaultZone ?? hostZone();
   try {
-    CronExpression.parse(spec.cron, { zone: spec.zone, dialect: spec.dialect });
+    return compile(spec);
   } catch (error) {
     if (error instanceof CronSyntaxError) {
       const message = `${owner}: ${error.message}`;
@@ -137,7 +143,10 @@ function completeCron(owner: string, spec: Spec, defaultZone: string | undefined
     }
     throw error;
   }
-  return spec;
+}
+
+function checkCron({ cron = DISABLED, zone, dialect }: Spec): void {
+  if (cron !== DISABLED) CronExpression.parse(cron, { zone, dialect });
 }
 
 /** Lays `change` over `base`. A new schedule also takes the place of the options that went with the old one. */
@@ -165,7 +174,7 @@ export function readKnownOptions(
   const known = open.reduce((rest, each) => withOption(rest, each, each.inner === "count" ? 0 : undefined), options);
   const task = readTask(owner, known);
   checkFit(owner, { ...task.spec, ...unknown });
-  if (!("dialect" in unknown)) completeCron(owner, task.spec, defaultZone);
+  if (!("dialect" in unknown)) completeCron(owner, task.spec, defaultZone, checkCron);
   return task;
 }
 
