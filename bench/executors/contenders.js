@@ -6,6 +6,7 @@ const THREADS = 2;
 const CONCURRENCY = 16;
 const workFile = new URL("work.js", import.meta.url);
 const ours = () => import("../../dist/index.mjs");
+const decorated = () => import("./decorated.js");
 
 // The peers are timed with one task at a time on each thread, as ours runs them, and with tasks sent ahead ("eager"),
 // which is faster for tiny tasks but leaves them stuck behind a long one.
@@ -33,9 +34,10 @@ const tinypool = (concurrentTasksPerWorker) => async (name) => {
 };
 
 export const POOLS = {
-  async springtick(name) {
+  async springtick(name, viaAsync) {
     const { ThreadPoolTaskExecutor, threadTask } = await ours();
     const pool = new ThreadPoolTaskExecutor({ corePoolSize: THREADS });
+    if (viaAsync) return (await decorated()).throughAsync(pool, name);
     const task = threadTask(workFile, name);
     return (input) => pool.submit(task, input);
   },
@@ -48,9 +50,10 @@ export const POOLS = {
 };
 
 export const QUEUES = {
-  async springtick(task) {
+  async springtick(task, viaAsync) {
     const { SimpleAsyncTaskExecutor } = await ours();
     const executor = new SimpleAsyncTaskExecutor({ concurrencyLimit: CONCURRENCY });
+    if (viaAsync) return (await decorated()).throughAsync(executor, "promised");
     return (input) => executor.submit(task, input);
   },
   async "p-queue"(task) {

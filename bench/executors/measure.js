@@ -18,9 +18,11 @@ const INPUTS = {
 
 const always = (value) => () => value;
 
-export async function measure(contender, { on, task, inFlight, queued, rounds }) {
+export async function measure(contender, { on, task, inFlight, queued, rounds, viaAsync }) {
   const perform = TASKS[task];
-  const submit = await (on === "threads" ? POOLS[contender](task) : QUEUES[contender](async (n) => perform(n)));
+  const submit = await (on === "threads"
+    ? POOLS[contender](task, viaAsync)
+    : QUEUES[contender](async (n) => perform(n), viaAsync));
   const inputOf = INPUTS[task](rounds);
   assert.deepEqual(await submit(inputOf(1)), perform(inputOf(1)));
   const submitNth = (n) => submit(inputOf(n));

@@ -26,17 +26,15 @@ function roundsInOneMillisecond() {
 }
 
 const on = "threads";
+const viaAsync = true;
+const oneMillisecond = { task: "compute", inFlight: 100, rounds: roundsInOneMillisecond() };
 
 export default [
   trial(pools, { on }, rate("Threads: tiny tasks, 1,000 in flight", 5), cpu("Threads: CPU for a tiny task")),
   trial(pools, { on, task: "record" }, rate("Threads: tiny tasks, a flat object each way")),
   trial(pools, { on, task: "nested" }, rate("Threads: tiny tasks, an array each way")),
   trial(pools, { on, inFlight: 1 }, rate("Threads: one task at a time", 1)),
-  trial(
-    pools,
-    { on, task: "compute", inFlight: 100, rounds: roundsInOneMillisecond() },
-    rate("Threads: 1 ms tasks", 0.95),
-  ),
+  trial(pools, { on, ...oneMillisecond }, rate("Threads: 1 ms tasks", 0.95)),
   trial(pools, { on, task: "megabyte", inFlight: 16 }, rate("Threads: 1 MB arguments")),
   trial(queueingPools, { on, queued: 1e6 }, rate("Threads: a million queued"), memory("Threads: a queued task")),
   trial(["p-queue"], { on: "loop" }, rate("Event loop: limit 16", 4)),
@@ -47,4 +45,8 @@ export default [
     rate("Event loop: a million queued"),
     memory("Event loop: a queued task"),
   ),
+  trial(pools, { on, viaAsync }, rate("@Async on threads: tiny tasks, 1,000 in flight")),
+  trial(pools, { on, viaAsync, inFlight: 1 }, rate("@Async on threads: one task at a time")),
+  trial(queueingPools, { on, viaAsync, ...oneMillisecond }, rate("@Async on threads: 1 ms tasks")),
+  trial(["p-queue"], { on: "loop", viaAsync }, rate("@Async on the event loop: limit 16")),
 ];
