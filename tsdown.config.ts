@@ -15,8 +15,18 @@ export default defineConfig({
   dts: true,
   // Only the used parts of these are bundled: loading them whole would add a quarter to the time of an import.
   deps: { onlyBundle: ["valibot", "fastest-levenshtein"] },
-  // Left alone, the CommonJS helpers land in index.cjs, which every other entry then requires, in a cycle.
-  outputOptions: { codeSplitting: { groups: [{ name: "helpers", test: /rolldown\/runtime/ }] } },
+  outputOptions: {
+    codeSplitting: {
+      groups: [
+        // Left alone, the CommonJS helpers land in index.cjs, which every other entry then requires, in a cycle.
+        { name: "helpers", test: /rolldown\/runtime/ },
+        // The cron entry needs this, and must not get the next group's Node built-ins along with it.
+        { name: "spelling", test: /fastest-levenshtein/ },
+        // Small modules that lazy chunks share would each be a file for every import to load.
+        { name: "common", test: /src.(validation.rules|config.environment|telemetry.text)\.ts$/ },
+      ],
+    },
+  },
   logLevel: "warn",
   checks: { legacyCjs: false },
 });
