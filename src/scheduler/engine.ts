@@ -44,7 +44,10 @@ export class Engine implements Parts {
     this.settings = settings;
     this.store = settings.store;
     this.clock = settings.clock;
-    this.executors = new ExecutorSet(settings.executors);
+    this.executors = new ExecutorSet(
+      settings.executors,
+      settings.uncaughtExceptionHandler ?? ((error) => this.reporter.error("An @Async method failed", error)),
+    );
     this.reporter = new Reporter(emitter, settings);
     this.timeline = new Timeline(this.clock, (step) => this.#stepped(step));
     this.alarms = new Alarms(this.clock, () => this.timeline.sync());
