@@ -1,8 +1,8 @@
 import { recordOf, type StoredRecord } from "../tasks/record.ts";
 import { isFinished, isPaused, isRunning, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
-import { askAt, skipBacklog, skipThrough } from "./cursor.ts";
+import { askAt, moveTo, skipBacklog, skipThrough, startOf } from "./cursor.ts";
 import { closeSchedule } from "./define.ts";
-import { collectDue } from "./misfire.ts";
+import { collectDue, GRACE } from "./misfire.ts";
 import { isUnderWay, skipOverlapped } from "./overlap.ts";
 import { addRecord, addRun, dropRuns, newRun } from "./runs.ts";
 
@@ -19,11 +19,15 @@ export function pause(task: TaskState, now: number): boolean {
   return true;
 }
 
-/** Goes on from the next slot. A one-off has no other, so it runs however late it is. Returns whether anything changed. */
+/**
+ * Goes on from the next slot. A one-off has no other, so it runs late, unless it has asked not to. Returns whether
+ * anything changed.
+ */
 export function resume(task: TaskState, now: number): boolean {
   if (!isPaused(task)) return false;
   const { oneOff, misfire } = planOf(task);
-  if (!oneOff && now > task.pausedAt) {
+  const tooLate = misfire === "skip" && now - startOf(task, task.slot) > GRACE;
+  if ((!oneOff || tooLate) && now > task.pausedAt) {
     if (misfire !== "all") skipBacklog(task, Infinity, "paused", now);
     skipThrough(task, now, "paused", now);
     if (task.inquiry !== null) task.inquiry.notBefore = Math.max(task.inquiry.notBefore, now);
@@ -73,7 +77,7 @@ export function rerun(task: TaskState, last: StoredRecord, now: number): LiveRun
 export function followStep(task: TaskState, step: number): void {
   const { kind, spec } = planOf(task);
   if (kind === "fixedRate" || kind === "fixedDelay" || kind === "afterStart") {
-    if (task.slot !== spec.startAt) task.slot += step;
+    if (task.slot !== spec.startAt) moveTo(task, task.slot + step);
     task.lastSlot += step;
     task.backlog = task.backlog.map((slot) => slot + step);
   }

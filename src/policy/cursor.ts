@@ -63,5 +63,7 @@ export function startOf(task: TaskState, slot: number): number {
   for (let index = 0; index < task.uid.length + 2; index++) {
     hash = Math.imul(hash ^ (hash >>> 15) ^ task.uid.charCodeAt(index), 0x2c1b3c6d);
   }
-  return slot + Math.floor(((hash >>> 0) / 2 ** 32) * Math.min(jitter, slots.after(slot) - slot));
+  const start = slot + Math.floor(((hash >>> 0) / 2 ** 32) * Math.min(jitter, slots.after(slot) - slot));
+  // A trigger's following slot is not known in time, so the last run's jitter may have held this one back too.
+  return task.inquiry === null ? start : Math.max(start, Math.min(task.lastStart, slot + jitter));
 }

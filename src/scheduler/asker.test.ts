@@ -190,6 +190,13 @@ describe.each(stores)("a custom trigger on %s", (_, setUp) => {
     expect(await history(task)).toEqual(["1000 succeeded", "2000 skipped misfire x2", "4000 succeeded"]);
   });
 
+  it("loses no slot to a jitter that is wider than its gaps", async () => {
+    const { add, run } = setUp();
+    const { slots } = add({ trigger: fromLastSlot, jitter: "20s", misfire: "skip", maxRuns: 100 });
+    await run("2m");
+    expect(slots).toEqual(Array.from({ length: 100 }, (_, index) => 1000 + 1000 * index));
+  });
+
   it("gets its turn in a pool that is always full", async () => {
     const { add, run } = setUp({ poolSize: 1 });
     add({ fixedRate: "1s" }, 6000);

@@ -1,13 +1,31 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { TaskNotFoundError } from "../index.ts";
+import { CopyingStore } from "../stores/fixtures/copying-store.ts";
 import { ManualClock } from "../testing/index.ts";
-import { at, DAY, stores, T0, watched } from "./fixtures/rig.ts";
+import { at, DAY, rig, T0, watched } from "./fixtures/rig.ts";
 
 const optional = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
 const period = fc.constantFrom(1000, 2000, 3000, 5000, 10_000);
 const span = fc.constantFrom(0, 1, 300, 999, 1000, 2500, 5000, 7000, 12_000);
 const timing = fc.record({ kind: fc.constantFrom("cron", "fixedRate", "fixedDelay", "at", "trigger"), period });
+
+const index = fc.nat(2);
+
+/** What one call of a handler does. It may give an order, to its own task or another, as it starts or ends. */
+const anyCall = fc.record({
+  takes: span,
+  fails: fc.boolean(),
+  deaf: fc.boolean(),
+  order: optional(
+    fc.record({
+      do: fc.constantFrom("pause", "resume", "resume", "refresh", "cancel"),
+      index,
+      interrupt: fc.boolean(),
+      when: fc.constantFrom("start", "end"),
+    }),
+  ),
+});
 
 const anyTask = fc.record({
   timing,
@@ -20,10 +38,9 @@ const anyTask = fc.record({
     maxRuns: optional(fc.integer({ min: 1, max: 12 })),
     recover: fc.boolean(),
   }),
-  calls: fc.array(fc.record({ takes: span, fails: fc.boolean(), deaf: fc.boolean() }), { minLength: 1, maxLength: 4 }),
+  calls: fc.array(anyCall, { minLength: 1, maxLength: 4 }),
 });
 
-const index = fc.nat(2);
 const anyAction = fc.oneof(
   { weight: 5, arbitrary: fc.record({ do: fc.constant("advance"), time: span }) },
   { weight: 4, arbitrary: fc.record({ do: fc.constantFrom("pause", "resume", "runNow"), index, wait: fc.boolean() }) },
@@ -34,6 +51,7 @@ const anyAction = fc.oneof(
 );
 
 const anyWorld = fc.record({
+  delays: fc.array(fc.constantFrom(0, 1, 5, 20, 60), { minLength: 1, maxLength: 7 }),
   poolSize: fc.constantFrom(1000, 1, 2),
   tasks: fc.array(anyTask, { minLength: 1, maxLength: 3 }),
   actions: fc.array(anyAction, { maxLength: 25, size: "max" }),
@@ -72,8 +90,8 @@ class Subject {
   going = new Set();
   cancelled = false;
 
-  constructor({ scheduler, clock }, name, { timing, options, calls }) {
-    Object.assign(this, { clock, options, calls });
+  constructor({ scheduler, clock, give }, name, { timing, options, calls }) {
+    Object.assign(this, { clock, give, options, calls });
     this.eras = [{ ...timing, from: clock.now() }];
     const schedule = { name, ...options, ...scheduleFor(timing, clock.now()) };
     this.task = scheduler.schedule((run) => this.#handle(run), schedule);
@@ -95,8 +113,10 @@ class Subject {
   #handle(run) {
     if (run.fencingToken <= this.token) this.faults.push("a token did not rise");
     this.token = run.fencingToken;
-    const { takes, fails, deaf } = this.calls[(this.attempts.length - 1) % this.calls.length];
+    const { takes, fails, deaf, order } = this.calls[(this.attempts.length - 1) % this.calls.length];
+    if (order?.when === "start") this.give(order);
     const finish = (aborted) => {
+      if (order?.when === "end") this.give(order);
       this.going.delete(`${run.id}/${run.attempt}`);
       if (fails || aborted) throw new Error("planned");
     };
@@ -128,13 +148,14 @@ class Subject {
     if (eras.length > 1 && (steps.some((step) => step < 0) || this.options.maxRuns)) return;
     return eras.flatMap(({ from, period }, era) => {
       const slots = [];
-      const until = eras[era + 1]?.from ?? this.end - steps.reduce((back, step) => back + Math.min(step, 0), 0);
+      const until = eras[era + 1]?.from ?? this.end + 1 - steps.reduce((back, step) => back + Math.min(step, 0), 0);
       for (let slot = gridAfter(from, period); slot < until; slot += period) slots.push(slot - T0);
       return slots;
     });
   }
 
-  async check(steps) {
+  /** `unhindered` is a world with no downtime, no step of the clock, and room in the pool. */
+  async check(steps, unhindered) {
     const { options, attempts } = this;
     const records = (await this.task.runs({ limit: 10_000 })).reverse();
     const key = ({ id, attempt }) => `${id}/${attempt}`;
@@ -149,6 +170,13 @@ class Subject {
     }
     const runs = attempts.filter(({ attempt, manual }) => attempt === 1 && !manual);
     expect(runs.length).toBeLessThanOrEqual(options.maxRuns ?? Infinity);
+
+    const reasons = records.map((record) => record.reason);
+    if (options.overlap !== "skip") expect(reasons).not.toContain("overlap");
+    if (unhindered && options.overlap === "allow") expect(reasons).not.toContain("misfire");
+    if (unhindered && options.overlap === "skip" && this.eras.every(({ kind }) => kind === "cron")) {
+      expect(reasons).not.toContain("misfire");
+    }
 
     const slots = this.slots(steps);
     if (slots === undefined) return;
@@ -167,13 +195,14 @@ class Subject {
   }
 }
 
-async function play(setUp, { poolSize, tasks, actions }) {
+async function play(makeStore, { delays, poolSize, tasks, actions }) {
   const clock = new SpinProofClock(T0 + 1, { patience: 0 });
-  const rig = setUp({ clock, poolSize, errorHandler() {} });
-  const { scheduler, logs } = rig;
-  const subjects = tasks.map((task, index) => new Subject(rig, `task${index}`, task));
+  const { scheduler, logs } = rig({ clock, poolSize, store: makeStore(delays), errorHandler() {} });
   const steps = [];
   const unawaited = [];
+  let handlersGiveOrders = true;
+  const give = (order) => handlersGiveOrders && unawaited.push(subjects[order.index % subjects.length].obey(order));
+  const subjects = tasks.map((task, index) => new Subject({ scheduler, clock, give }, `task${index}`, task));
   // A slot on the very instant of a change belongs to neither side of it.
   const leaveGrid = () => clock.now() % 1000 === 0 && clock.advance(1);
 
@@ -184,6 +213,8 @@ async function play(setUp, { poolSize, tasks, actions }) {
       await Promise.all(unawaited);
       steps.push(action.time);
       clock.step(action.time);
+      // Reading makes the scheduler notice the step, and runs nothing.
+      await scheduler.tasks({ prefix: "none" });
     } else if (action.do === "restart") {
       const stopped = watched(scheduler.stop({ timeout: action.timeout }));
       for (let turn = 0; turn < 100 && !stopped.settled; turn++) await clock.advance(500);
@@ -197,6 +228,7 @@ async function play(setUp, { poolSize, tasks, actions }) {
       else await obeyed;
     }
   }
+  handlersGiveOrders = false;
   await Promise.all(unawaited);
 
   // Whatever has happened, an endless schedule goes on.
@@ -214,14 +246,21 @@ async function play(setUp, { poolSize, tasks, actions }) {
   expect(clock.spun).toBe(false);
   expect(logs.filter((line) => line.startsWith("error"))).toEqual([]);
   expect(await scheduler.tasks()).toEqual([]);
-  for (const subject of subjects) await subject.check(steps);
+  const unhindered = poolSize === 1000 && actions.every((action) => !["step", "restart"].includes(action.do));
+  for (const subject of subjects) await subject.check(steps, unhindered);
 }
 
-describe.each(stores)("on %s", (_, setUp) => {
+describe.each([
+  ["the memory store", () => undefined],
+  ["a store that copies", (delays) => new CopyingStore(delays)],
+])("on %s", (_, makeStore) => {
   it("accounts for every slot, and keeps its promises, whatever tasks, clock and operator do", async () => {
-    const { MODEL_SEED = 2030, MODEL_RUNS = 200 } = process.env;
+    // Jitter is a hash of a task's random uid.
+    const random = vi.spyOn(Math, "random").mockReturnValue(0.5);
+    onTestFinished(() => random.mockRestore());
+    const { MODEL_SEED = 2030, MODEL_RUNS = 400 } = process.env;
     await fc.assert(
-      fc.asyncProperty(anyWorld, (world) => play(setUp, world)),
+      fc.asyncProperty(anyWorld, (world) => play(makeStore, world)),
       { seed: Number(MODEL_SEED), numRuns: Number(MODEL_RUNS) },
     );
   });

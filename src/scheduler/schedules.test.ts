@@ -52,9 +52,17 @@ describe.each(stores)("on %s", (_, setUp) => {
       expect([inherited.starts, own.starts, trigger.starts]).toEqual([[HOUR], [14 * HOUR], [8 * HOUR]]);
     });
 
-    it("runs initialDelay alone once after each start", async () => {
+    it("fires once on each day on which daylight saving skips or repeats its time", async () => {
+      const { add, run } = setUp({ zone: "America/New_York" });
+      const jobs = [add("0 30 2 10 3 *"), add("0 30 1 3 11 *")];
+      await run("365d");
+      const times = jobs.map(({ starts }) => starts.map((start) => at(start).toISOString()));
+      expect(times).toEqual([["2030-03-10T07:00:00.000Z"], ["2030-11-03T05:30:00.000Z"]]);
+    });
+
+    it.each(["warm", undefined])("runs initialDelay alone once after each start, with the name %s", async (name) => {
       const { add, run, restart, clock } = setUp();
-      const { starts } = add({ name: "warm", initialDelay: "1s" });
+      const { starts } = add({ name, initialDelay: "1s" });
       await run("5s");
       await restart("5s");
       await clock.advance("5s");
@@ -100,6 +108,36 @@ describe.each(stores)("on %s", (_, setUp) => {
       await run("1s");
       await restart("1m");
       expect(await history(task)).toEqual(["1000 succeeded", "2000 skipped misfire x2", "4000 succeeded"]);
+    });
+
+    it("ends a fixed rate when the wall clock steps past endAt", async () => {
+      const { add, run, clock } = setUp();
+      const { starts } = add({ fixedRate: "1s", endAt: at(5000) });
+      await run(500);
+      clock.step("1h");
+      await clock.advance("5s");
+      expect(starts).toEqual([0]);
+    });
+
+    it("adds the tasks of configureTasks at start(), once it has ended, and drops them at unregister()", async () => {
+      const { scheduler, job, run, restart, clock } = setUp();
+      const [cron, rate, delay, custom] = [job(), job(500), job(500), job()];
+      const configurer = {
+        async configureTasks(registrar) {
+          await undefined;
+          registrar.addCronTask(cron, EVERY_5S);
+          registrar.addFixedRateTask(rate, "2s", { maxRuns: 2 });
+          registrar.addFixedDelayTask(delay, "2s", { maxRuns: 2 });
+          registrar.addTriggerTask(custom, ({ now }) => new Date(+now + 4000));
+        },
+      };
+      scheduler.register(configurer);
+      await run("4s");
+      await restart(0);
+      await clock.advance("2s");
+      await scheduler.unregister(configurer);
+      await clock.advance("1m");
+      expect([cron, rate, delay, custom].map(({ starts }) => starts)).toEqual([[5000], [0, 2000], [0, 2500], [4000]]);
     });
 
     it("warns of a task that has no slot left", async () => {
@@ -360,6 +398,11 @@ describe("wrong options", () => {
   ])("refuses case %#", (options, message) => {
     expect(schedule(options)).toThrow(message);
   });
+
+  it.each(["shards", "shardParameters", "everyNode", "tags", "after", "except", "pauseAfterFailures"])(
+    "refuses %s, which it would not act on",
+    (key) => expect(schedule({ cron: EVERY_5S, [key]: 1 })).toThrow(`unknown option "${key}"`),
+  );
 
   it("takes initialDelay: 0, and a name of 200 characters", () => {
     expect(schedule({ initialDelay: 0, name: "😀".repeat(200) })().name).toBe("😀".repeat(200));

@@ -85,14 +85,17 @@ describe.each(stores)("created tasks on %s", (_, setUp) => {
     expect(handler.starts).toEqual([1000, 2000, 3000]);
   });
 
-  it("do not run again at once when a fixed delay replaces itself with other options", async () => {
+  it.each([
+    ["other options", (call) => ({ retry: call }), [0, 5100, 10_200]],
+    ["another delay", (call) => ({ fixedDelay: 3000 * call }), [0, 3100, 9200]],
+  ])("do not run again at once when a fixed delay replaces itself with %s", async (_, change, expected) => {
     const { scheduler, job, run } = setUp();
     const task = { name: "a", handler: "mail", fixedDelay: "5s" };
-    const handler = job(100, (_, call) => scheduler.create({ ...task, retry: call }, { ifExists: "replace" }));
+    const handler = job(100, (_, call) => scheduler.create({ ...task, ...change(call) }, { ifExists: "replace" }));
     scheduler.handler("mail", handler);
     await scheduler.create(task);
     await run("11s");
-    expect(handler.starts).toEqual([0, 5100, 10_200]);
+    expect(handler.starts).toEqual(expected);
   });
 
   it("keep a finished one-off's name until its history is pruned", async () => {
