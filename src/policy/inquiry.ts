@@ -54,8 +54,9 @@ export function horizonOf(task: TaskState, inquiry: Inquiry, firstAnswer: number
 
 /** Takes the trigger's answers, in rising order, and makes the first that is not to be skipped the next slot. */
 export function acceptAnswers(task: TaskState, inquiry: Inquiry, answers: readonly number[], now: number): void {
-  const { spec, misfire, overlap, endAt } = planOf(task);
+  const { spec, misfire, overlap, endAt, maxRuns } = planOf(task);
   const reasonToSkip = (slot: number, following: number): RunReason | undefined => {
+    if (slot > endAt || task.runCount >= maxRuns) return undefined;
     if (slot < inquiry.notBefore) return "paused";
     if (overlap === "skip" && slot > task.lastStart && slot < task.lastEnd) return "overlap";
     return misfire !== "all" && following <= Math.min(now, endAt) ? "misfire" : undefined;

@@ -197,6 +197,14 @@ describe.each(stores)("a custom trigger on %s", (_, setUp) => {
     expect(slots).toEqual(Array.from({ length: 100 }, (_, index) => 1000 + 1000 * index));
   });
 
+  it.each([{ maxRuns: 1 }, { endAt: at(1500) }])("has no slot to skip beyond %j", async (bound) => {
+    const { add, run } = setUp();
+    const { task } = add({ trigger: fromLastSlot, overlap: "skip", ...bound }, 5000);
+    await run("1m");
+    await task.refresh();
+    expect(await history(task)).toEqual(["1000 succeeded"]);
+  });
+
   it("gets its turn in a pool that is always full", async () => {
     const { add, run } = setUp({ poolSize: 1 });
     add({ fixedRate: "1s" }, 6000);

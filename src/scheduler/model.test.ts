@@ -65,7 +65,7 @@ function scheduleFor({ kind, period }, now) {
   if (kind === "fixedRate") return { fixedRate: period, startAt: at(-DAY) };
   if (kind === "fixedDelay") return { fixedDelay: period };
   if (kind === "at") return { at: now + period };
-  return { trigger: (context) => new Date(gridAfter(+(context.lastScheduledExecution ?? now), period)) };
+  return { trigger: (context) => new Date(gridAfter(Math.max(context.lastScheduledExecution, now), period)) };
 }
 
 /** Stops serving timers that are set over and over while no time passes. */
