@@ -1,5 +1,6 @@
 import type { AnyThreadTask } from "../executors/threads/thread-task.ts";
 import type { TaskOptions } from "../tasks/options.ts";
+import { refuseGenerator } from "../tasks/rules.ts";
 import type { Handler } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
 import { OptionError } from "../validation/options.ts";
@@ -34,6 +35,7 @@ export function declaredTasks(target: object): DeclaredTask[] {
     if (typeof Reflect.get(target, key) !== "function") {
       throw new TypeError(`${ownerOf(label)}: a property that is no function hides the method.`);
     }
+    refuseGenerator(ownerOf(label), Reflect.get(target, key));
     const [async] = asyncMethods.get(key) ?? [];
     const handler: Handler = async
       ? (run) => callInPlace(target, key, run)

@@ -4,6 +4,7 @@ import type { SimpleAsyncTaskExecutor } from "../executors/simple-async-task-exe
 import type { ThreadPoolTaskExecutor } from "../executors/threads/thread-pool-task-executor.ts";
 import { type AnyThreadTask, isThreadTask, takingRun } from "../executors/threads/thread-task.ts";
 import type { Executor } from "../tasks/options.ts";
+import { refuseGenerator } from "../tasks/rules.ts";
 import type { Handler, LogLevel, Run } from "../tasks/run.ts";
 import { OptionError, readValue } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
@@ -31,6 +32,7 @@ const handlerRule = is.either(is.callback(), is.satisfying("a threadTask", isThr
 
 export function wayOf(owner: string, { handler, executor, onThread }: Work, executors: ExecutorSet): Way {
   readValue(owner, "the handler", handlerRule, handler);
+  refuseGenerator(owner, handler);
   if (executor === undefined && typeof handler === "function") return { on: "loop", call: handler };
 
   // Looked up for each attempt, because `stop()` ends the built-in ones.

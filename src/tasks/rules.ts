@@ -1,6 +1,7 @@
+import { types } from "node:util";
 import * as v from "valibot";
 import type { Trigger, TriggerFunction } from "../triggers/trigger.ts";
-import type { Rule, Rules } from "../validation/options.ts";
+import { OptionError, type Rule, type Rules } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 import type { Executor } from "./options.ts";
 import type { Retry, Spec } from "./spec.ts";
@@ -70,3 +71,9 @@ export const taskRules: Rules<ReadOptions> = {
   executor: executorRule,
   recover: is.boolean,
 };
+
+/** Calling a generator function runs none of its code, so each run would succeed with nothing done. */
+export function refuseGenerator(owner: string, handler: unknown): void {
+  if (!types.isGeneratorFunction(handler)) return;
+  throw new OptionError(`${owner}: the handler is a generator, whose code would never run. Remove its "*".`);
+}

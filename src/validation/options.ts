@@ -50,7 +50,7 @@ export function didYouMean(word: string, known: readonly string[]): string {
   const likely =
     distance(typed, nearest) <= Math.max(2, typed.length / 3)
       ? nearest
-      : lower.find((name) => name.length > 3 && typed.includes(name));
+      : lower.find((name) => name.length > 3 && typed.replace(/ies$/, "y").includes(name));
   return likely === undefined ? "" : ` Did you mean ${show(known[lower.indexOf(likely)])}?`;
 }
 
