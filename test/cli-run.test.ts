@@ -74,6 +74,20 @@ describe("output", () => {
     expect((await cli.stop()).code).toBe(0);
   });
 
+  test("failures that nothing awaits are warned of in a line each, and the tasks go on", async () => {
+    const source = `import { Async, Scheduled } from "springtick";
+      export class Jobs {
+        @Async() async background() { throw new Error("no mail"); }
+        @Scheduled({ fixedDelay: 20 }) careless() { this.background(); Promise.reject(new Error("no await")); }
+      }`;
+    const cli = springtick(project({ "jobs.ts": source }), ["run", "jobs.ts"]);
+    await cli.sees(/(no await.*){3}/s);
+    const { code, stderr } = await cli.stop();
+    expect(code).toBe(0);
+    expect(stderr).toMatch(/warning: An @Async method failed: Error: no mail \(jobs\.ts:3:\d+\)$/m);
+    expect(stderr).toMatch(/warning: A promise that nothing awaits was rejected: Error: no await \(jobs\.ts:4:\d+\)$/m);
+  });
+
   test("every one of more tasks than fit in a page is listed", async () => {
     const folder = setUp(
       'for (let i = 0; i < 12000; i++) scheduler.schedule(() => {}, { name: "t" + i, cron: "@yearly" });',
@@ -128,6 +142,7 @@ describe("loading", () => {
     ["bad TypeScript", "jobs.ts", "\nconst a: = 1;", /jobs\.ts:2:\d+/],
     ["bad ES module syntax", "jobs.mjs", "\nconst a = ;", /at jobs\.mjs:2/],
     ["bad CommonJS syntax", "jobs.cjs", "\nconst a = ;", /at jobs\.cjs:2/],
+    ["a decorator in CommonJS", "jobs.cjs", "class A {\n  @Scheduled() a() {} }", /in \.cts\.\n {2}at jobs\.cjs:2/],
     ["a throw at import", "jobs.ts", '\n\nthrow new Error("no database");', /no database\n {2}at jobs\.ts:3:7/],
     ["a thrown string", "jobs.mjs", 'throw "no database";', /Cannot load jobs\.mjs: "no database"/],
     ["a missing import", "jobs.ts", 'import "not-installed";', /Cannot load jobs\.ts: .*not-installed/],

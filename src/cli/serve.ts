@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { TaskScheduler, type TaskStatus } from "../index.ts";
+import { describeError } from "../tasks/errors.ts";
 import { show } from "../validation/options.ts";
 import { loadTasks } from "./load-tasks.ts";
 import type { ListedTask, Report } from "./reports/report.ts";
@@ -19,7 +20,11 @@ export async function serve(
   // A started scheduler keeps the event loop alive, so this is a scheduler that was stopped or never got to start.
   const idle = once(process, "beforeExit").then(() => "idle" as const);
 
-  const starting = loadTasks(scheduler, patterns).then((loaded) => scheduler.start().then(() => loaded));
+  const starting = loadTasks(scheduler, patterns).then(async (loaded) => {
+    surviveRejections(report);
+    await scheduler.start();
+    return loaded;
+  });
   const outcome = await Promise.race([starting, stop.first, idle]);
   if (outcome === "idle") throw new Error("Loading never ended: something awaits a promise that nothing can settle.");
   if (typeof outcome === "object") {
@@ -39,6 +44,14 @@ export async function serve(
     await Promise.race([scheduler.stop(), aborted]);
   }
   report.stopped();
+}
+
+/** Node would end the process, and with it every task, for one `await` that a handler left out. */
+function surviveRejections(report: Report): void {
+  process.on("unhandledRejection", (reason) => {
+    const { message, stack } = describeError(reason);
+    report.warning(`A promise that nothing awaits was rejected: ${stack ?? message}`);
+  });
 }
 
 /** A scheduler whose events go to the report. Those about runs wait for `release`, so that the tasks come first. */

@@ -26,23 +26,30 @@ export async function loadModule(pathOrUrl: string | URL): Promise<Exports> {
   try {
     return exportsOf(await import(url), path);
   } catch (error) {
-    if (!needsCompiledEsm(error, path, source)) throw error;
-    return importAsCompiledEsm(url);
+    // Both failures come from parsing, so none of the file's own code has run yet.
+    if (failedOnAwait(error, path)) return importAsCompiledEsm(url);
+    if (failedOnDecorator(error, path, source)) {
+      if (ESM_SYNTAX.test(source)) return importAsCompiledEsm(url);
+      error.message += ". Node cannot parse decorators; to have the file compiled, let its name end in .cts.";
+    }
+    throw error;
   }
 }
 
-/** Both failures come from parsing, so none of the file's own code has run yet. */
-function needsCompiledEsm(error: unknown, path: string, source: string): boolean {
+/** Outside a "type": "module" package, tsx compiles to CommonJS, which has no top-level await. */
+function failedOnAwait(error: unknown, path: string): boolean {
   const { name, message } = Object(error);
-  // Outside a "type": "module" package, tsx compiles to CommonJS, which has no top-level await.
-  if (name === "TransformError") return message.includes(`${path}:`) && message.includes("Top-level await");
-  // Node cannot parse decorators, and tsx leaves JavaScript files as they are.
+  return name === "TransformError" && message.includes(`${path}:`) && message.includes("Top-level await");
+}
+
+/** Node cannot parse decorators, and tsx leaves JavaScript files as they are. */
+function failedOnDecorator(error: unknown, path: string, source: string): error is SyntaxError {
+  const { name, message } = Object(error);
   return (
     name === "SyntaxError" &&
     message === "Invalid or unexpected token" &&
     !TYPESCRIPT_FILE.test(path) &&
-    DECORATOR.test(source) &&
-    ESM_SYNTAX.test(source)
+    DECORATOR.test(source)
   );
 }
 

@@ -43,7 +43,8 @@ export function textReport(): Report {
     },
     run: (record) => taskLine(record.task, record.status, outcome(record)),
     log: ({ task, level, message }) => taskLine(task, level, message),
-    warning: (message) => process.stderr.write(`${timestamp(new Date())}  warning: ${printable(message)}\n`),
+    warning: (message) =>
+      process.stderr.write(`${timestamp(new Date())}  warning: ${printable(withoutStack(message))}\n`),
     stopping: (signal) => line(`Stopping on ${signal}: waiting for runs to end. Signal again to abort them.`),
     aborting: (signal) => line(`Aborting the runs on ${signal}.`),
     stopped: () => line("Stopped."),
@@ -69,6 +70,15 @@ function outcome(record: RunRecord): string {
 }
 
 function failure({ name, message, stack }: RunError): string {
+  return `${name}: ${message}${placeIn(stack)}`;
+}
+
+/** A warning about an error ends in its stack, of which one line has room for only the place in the user's code. */
+function withoutStack(warning: string): string {
+  return warning.replace(/\n {4,}at .*/s, placeIn);
+}
+
+function placeIn(stack: string | undefined): string {
   const [place] = userPlaces(stack);
-  return `${name}: ${message}${place === undefined ? "" : ` (${place})`}`;
+  return place === undefined ? "" : ` (${place})`;
 }
