@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Async, currentTask, TaskScheduler } from "../index.ts";
 import { ExecutorSet } from "./executors.ts";
 
@@ -21,8 +21,8 @@ class Jobs {
   }
 }
 
-async function started(jobs) {
-  const scheduler = new TaskScheduler();
+async function started(jobs, options = {}) {
+  const scheduler = new TaskScheduler(options);
   scheduler.register(jobs);
   await scheduler.start();
   return scheduler;
@@ -68,3 +68,30 @@ test.each([{ waitForTasksToCompleteOnShutdown: false }, { awaitTermination: 20 }
     expect(await outcome).toBe("AbortError");
   },
 );
+
+class Careless {
+  @Async() async fail() {
+    throw new Error("no mail");
+  }
+}
+
+test("uncaughtExceptionHandler gets the @Async failures that nobody awaits, and no others", async () => {
+  const uncaught = [];
+  const careless = new Careless();
+  const scheduler = await started(careless, { uncaughtExceptionHandler: (error) => uncaught.push(error.message) });
+  await expect(careless.fail()).rejects.toThrow("no mail");
+  careless.fail();
+  await vi.waitFor(() => expect(uncaught).not.toEqual([]));
+  await scheduler.stop();
+  expect(uncaught).toEqual(["no mail"]);
+});
+
+test("without an uncaughtExceptionHandler, an @Async failure that nobody awaits goes to the logger", async () => {
+  const logger = { ...console, error: vi.fn() };
+  const careless = new Careless();
+  const scheduler = await started(careless, { logger });
+  careless.fail();
+  await vi.waitFor(() => expect(logger.error).toHaveBeenCalledOnce());
+  await scheduler.stop();
+  expect(logger.error.mock.calls[0][0]).toContain("An @Async method failed: Error: no mail");
+});
