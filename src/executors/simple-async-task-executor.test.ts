@@ -200,3 +200,11 @@ test("bad input is refused where it is given", () => {
     "return a function",
   );
 });
+
+test("a signal ends the wait for a task that the rejection handler has taken over", async () => {
+  const { executor } = await busyExecutor({ queueCapacity: 0, rejectedExecutionHandler: () => new Promise(() => {}) });
+  const controller = new AbortController();
+  const waiting = executor.submitWith({ signal: controller.signal }, () => {});
+  controller.abort(new Error("enough"));
+  await expect(waiting).rejects.toThrow("enough");
+});

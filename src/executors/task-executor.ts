@@ -198,9 +198,17 @@ export abstract class TaskExecutor<Task> implements AsyncDisposable {
       this.runOnCaller(job);
     } else {
       const outcome = policy(job.task, job.args);
-      if (isThenable(outcome)) outcome.then(job.resolve, (error) => this.ledger.fail(job, error));
+      if (isThenable(outcome)) this.#follow(job, outcome);
       else this.#refuse(job, "discarded");
     }
+  }
+
+  /** The rejection handler has taken the job over. Its work cannot be interrupted, but the submitter can be let go. */
+  #follow(job: Job<Task>, outcome: PromiseLike<unknown>): void {
+    const fail = (error: unknown): void => this.ledger.fail(job, error);
+    const signal = job.control?.options.signal;
+    const stopListening = signal && whenAborted(signal, () => fail(signal.reason));
+    Promise.resolve(outcome).then(job.resolve, fail).finally(stopListening);
   }
 
   #replaceOldest(job: Job<Task>): void {
