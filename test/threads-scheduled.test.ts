@@ -154,6 +154,7 @@ test("stop() waits for @Async work on a thread, ends what outlasts its timeout, 
       const threads = new Set();
       process.on("worker", (worker) => threads.add(worker.on("exit", () => threads.delete(worker))));
       const scheduler = new TaskScheduler();
+      scheduler.on("abandoned", () => console.log("abandoned"));
       const jobs = new Jobs();
       scheduler.register(jobs);
       const short = jobs.short();

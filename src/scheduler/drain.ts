@@ -69,7 +69,8 @@ export class Drain {
 
     // Cleaning up takes real time, whatever the scheduler's clock says.
     const grace = setTimeout(() => {
-      for (const attempt of runner.attempts.values()) runner.abandon(attempt);
+      // A thread is ended by its pool, so there is no need to give up on it.
+      for (const attempt of runner.attempts.values()) if (attempt.code.way.on !== "thread") runner.abandon(attempt);
     }, this.#grace);
     this.#cancelGrace = () => clearTimeout(grace);
   }
