@@ -68,7 +68,9 @@ export function runNow(task: TaskState, data: string | undefined, now: number): 
 /** Asks for one more attempt of the run that ended with `last`. It waits its turn, and is never skipped. */
 export function rerun(task: TaskState, last: StoredRecord, now: number): LiveRun {
   const { uid, seq, attempt } = last;
-  const run = { ...newRun(task, last.slot, "manual", last.details?.data), uid, seq, attempt, dueAt: now };
+  // A rerun is one attempt, so the run's retries count as spent.
+  const failures = planOf(task).spec.retry?.count ?? 0;
+  const run = { ...newRun(task, last.slot, "manual", last.details?.data), uid, seq, attempt, failures, dueAt: now };
   addRun(task, run);
   return run;
 }

@@ -120,6 +120,17 @@ describe.each(stores)("created tasks on %s", (_, setUp) => {
     expect([first.error.message, await result()]).toEqual(["boom", "kept"]);
   });
 
+  it("get one attempt from a rerun, and no fresh retries", async () => {
+    const { scheduler, run, clock } = setUp();
+    scheduler.handler("mail", fail);
+    await scheduler.create(mail("a", { retry: 1 }));
+    const task = scheduler.task("a");
+    await run("5s");
+    await task.rerun((await task.runs())[0].id);
+    await clock.advance("1m");
+    expect((await task.runs()).map(({ attempt }) => attempt)).toEqual([3, 2, 1]);
+  });
+
   it("cannot take the name of a task in code, or have a custom trigger", async () => {
     const { scheduler, add } = setUp();
     add({ name: "a", cron: EVERY_5S });
