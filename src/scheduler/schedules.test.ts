@@ -68,6 +68,16 @@ describe.each(stores)("on %s", (_, setUp) => {
       await clock.advance("5s");
       expect(starts).toEqual([1000, 11_000]);
     });
+
+    it("takes an unnamed initialDelay that is added while running for a plain timer", async () => {
+      const { add, run, restart, clock } = setUp();
+      await run("1s");
+      const { starts } = add({ name: undefined, initialDelay: "1s" });
+      await clock.advance("4s");
+      await restart("5s");
+      await clock.advance("5s");
+      expect(starts).toEqual([2000]);
+    });
   });
 
   describe("the bounds of a schedule", () => {
