@@ -16,6 +16,10 @@ export interface LiveRun {
   attempt: number;
   /** The attempts that count against `retry`. */
   failures: number;
+  /** The attempts whose node was lost. */
+  losses: number;
+  /** The id of the one node that may make its attempts, if it is tied to one. */
+  only: string | null;
   /** When the next attempt may start. */
   dueAt: number;
   /** The node that is making an attempt, and that attempt's fencing token and start. */
@@ -28,6 +32,14 @@ export interface LiveRun {
   dropped: RunReason | null;
   /** Whether the node is to abort the attempt, for that reason. */
   interrupt: boolean;
+}
+
+/** A definition of a task, and the nodes whose code has it. */
+export interface Offer {
+  readonly spec: string;
+  /** Of the offers that nodes hold, the one with the highest number is in force. */
+  readonly number: number;
+  readonly nodes: readonly string[];
 }
 
 /** The dealings with a custom trigger. */
@@ -57,11 +69,13 @@ export interface TaskState {
   /** When a node should next claim it. */
   dueAt: number;
   rank: number;
+  /** For a task that is defined in code, on a durable store: the ids of the nodes that may claim it, between spaces. */
+  eligible: string | null;
   /** A store deletes a task that is `gone` at once, and one that is `spent` along with its history. */
   standing: "live" | "spent" | "gone";
 
   // What a store writes.
-  /** Rises with each save and each claim; 0 if the task is not in the store. */
+  /** Changes with each save and each claim; 0 if the task is not in the store. */
   version: number;
   claimedBy: string | null;
   claimedAt: number;
@@ -77,6 +91,8 @@ export interface TaskState {
   override: string | null;
   spec: string;
   data: string | undefined;
+  /** `null` unless it is defined in code, on a durable store. */
+  offers: readonly Offer[] | null;
   /** `new` is defined, but waits for `start()`. A `cancelled` task stays until its runs have ended. */
   life: "new" | "begun" | "cancelled";
   /** Whether it stays in the store when it has finished. */
@@ -116,6 +132,7 @@ export function absentTask(name: string): TaskState {
     handler: null,
     dueAt: Infinity,
     rank: 0,
+    eligible: null,
     standing: "gone",
     version: 0,
     claimedBy: null,
@@ -127,6 +144,7 @@ export function absentTask(name: string): TaskState {
     override: null,
     spec: "{}",
     data: undefined,
+    offers: null,
     life: "cancelled",
     keep: false,
     pausedAt: Infinity,

@@ -49,7 +49,7 @@ export class MemoryStore implements Store {
       tasks.push(task);
     });
     this.#lastToken = token;
-    return { tasks, nextDueAt };
+    return { tasks, now: request.now, nextDueAt };
   }
 
   save(tasks: readonly TaskState[]): readonly TaskState[] {

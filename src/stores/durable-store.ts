@@ -1,0 +1,86 @@
+import type { StoredRecord } from "../tasks/record.ts";
+import type { TaskState } from "../tasks/state.ts";
+import type { Claim, ClaimRequest, Store, TaskQuery } from "./store.ts";
+
+export interface Lease {
+  readonly node: string;
+  /** It is live while this is later than the store's time. */
+  readonly until: number;
+}
+
+/** How much history is kept. The last run and the last failure of a task that exists are kept whatever these say. */
+export interface HistoryLimits {
+  readonly maxAge: number;
+  readonly perTask: number;
+  readonly total: number;
+}
+
+/** How another thread opens the same store: it calls this export of this module with these arguments, cloned. */
+export interface Reopening {
+  readonly module: string;
+  readonly name: string;
+  readonly args: readonly unknown[];
+}
+
+/**
+ * A store that outlives the process, and that many nodes share. It connects and migrates on first use, and again after
+ * `close` or a failure. Each call has a time limit, and fails with a `StoreError`. A call that failed may still have
+ * taken effect. An idle store does not keep the process alive.
+ */
+export interface DurableStore extends Store {
+  readonly durable: true;
+  /** `undefined` if what it was made from cannot be sent to a thread. */
+  readonly reopening: Reopening | undefined;
+
+  claim(request: ClaimRequest): Promise<Claim>;
+  save(tasks: readonly TaskState[]): Promise<readonly TaskState[]>;
+  load(names: readonly string[], hold?: number): Promise<readonly (TaskState | undefined)[]>;
+  list(query: TaskQuery): Promise<readonly TaskState[]>;
+  history(task: string, limit: number): Promise<readonly StoredRecord[]>;
+
+  /** The store's time, in whole epoch milliseconds. */
+  now(): Promise<number>;
+
+  /** Gives a new node a lease of this many milliseconds. It can be repeated. */
+  join(node: string, lease: number): Promise<void>;
+  /** Makes a live lease last this long from now. Gives false for one that has run out, which stays so. */
+  renew(node: string, lease: number): Promise<boolean>;
+  leave(node: string): Promise<void>;
+  /** Those that have run out too. */
+  leases(): Promise<{ readonly now: number; readonly leases: readonly Lease[] }>;
+
+  /** The tasks that the node has claimed, or has a run of. With `savedOnly`, not those under a claim. */
+  heldBy(node: string, savedOnly: boolean): Promise<readonly TaskState[]>;
+  /** The names of the tasks with no `handler` whose state holds the node's id. */
+  offeredBy(node: string): Promise<readonly string[]>;
+
+  /**
+   * Deletes one batch of the records that are past the limits, and the `spent` tasks that have none left. Gives true
+   * if there is more to delete now. Any node may call it at any time; with nothing to do, it is cheap.
+   */
+  prune(limits: HistoryLimits): Promise<boolean>;
+
+  /** The same store, inside the user's open transaction. It throws if `tx` is not one. */
+  within?(tx: unknown): Pick<DurableStore, "load" | "save">;
+  /** The SQL that brings a database up to date. It needs no connection. */
+  migrationSql?(): string;
+
+  /** Closes the connections that it opened itself. */
+  close(): Promise<void>;
+}
+
+export function isDurable(store: Store): store is DurableStore {
+  return store.durable;
+}
+
+/** A call to a store failed. Neither it nor its `cause` holds a password. */
+export class StoreError extends Error {
+  override name = "StoreError";
+  /** Whether waiting may cure it, as for a server that is down; not so for wrong credentials or a newer schema. */
+  readonly transient: boolean;
+
+  constructor(message: string, options: { transient: boolean; cause?: unknown }) {
+    super(message, options);
+    this.transient = options.transient;
+  }
+}
