@@ -1,0 +1,101 @@
+import { expect, test } from "vitest";
+import { idOf, newNode } from "../../tasks/node.ts";
+import type { DurableStore } from "../durable-store.ts";
+import { DAY, type MakeStore, namesOf, newTask, runOn, START, setUp } from "./setting.ts";
+
+export function membership(makeStore: MakeStore<DurableStore>): void {
+  test("shows a lease from join until leave, even when it has run out", async () => {
+    const { store, clock, node } = await setUp(makeStore);
+    const other = newNode(`it's "two" 🙂`);
+    await store.join(other, 100);
+    await store.join(other, 100);
+    await store.leave(node);
+    clock.now += 500;
+    expect(await store.leases()).toEqual({ now: START + 500, leases: [{ node: other, until: START + 100 }] });
+    await store.leave(other);
+    await store.leave(other);
+    expect((await store.leases()).leases).toEqual([]);
+  });
+
+  test("renews a live lease, from another connection too", async () => {
+    const { store, clock, reopen } = await setUp(makeStore);
+    const node = newNode("two");
+    await store.join(node, 100);
+    clock.now += 99;
+    expect(await (await reopen()).renew(node, 200)).toBe(true);
+    expect((await store.leases()).leases).toContainEqual({ node, until: START + 299 });
+  });
+
+  test("never revives a lease that has run out or was left", async () => {
+    const { store, clock, node } = await setUp(makeStore);
+    const late = newNode("late");
+    await store.join(late, 100);
+    await store.leave(node);
+    clock.now += 100;
+    expect([await store.renew(late, 100), await store.renew(node, 100)]).toEqual([false, false]);
+    expect((await store.leases()).leases).toEqual([{ node: late, until: START + 100 }]);
+  });
+
+  test("gives nothing to a node without a live lease", async () => {
+    const { store, put, claimNames, clock } = await setUp(makeStore);
+    const late = newNode("late");
+    await store.join(late, 100);
+    await put(newTask("a"));
+    clock.now += 100;
+    expect(await claimNames({ node: late })).toEqual([]);
+    expect(await claimNames({ node: newNode("stranger") })).toEqual([]);
+    expect(await claimNames()).toEqual(["a"]);
+  });
+
+  test("gives a task with no handler only to an eligible node, and has no other wait for it", async () => {
+    const { put, claim, claimNames, node } = await setUp(makeStore);
+    const [mine, theirs] = [idOf(node), idOf(newNode("two"))];
+    const coded = (name: string, eligible: string | null, dueAt: number) =>
+      newTask(name, { handler: null, eligible, dueAt });
+    await put(coded("orphan", null, START - 9), coded("empty", "", START - 9), coded("theirs", theirs, START - 9));
+    await put(
+      coded("mine", mine, START - 2),
+      coded("both", `${theirs} ${mine}`, START),
+      coded("soon", mine, START + 7),
+    );
+    await put(newTask("work", { dueAt: START - 1 }));
+
+    expect(await claimNames({ limit: 2 })).toEqual(["mine", "work"]);
+    expect(await claim({ handlers: new Map() })).toMatchObject({ tasks: [{ name: "both" }], nextDueAt: START + 7 });
+  });
+
+  test("tells which tasks a node has claimed, or has a run of", async () => {
+    const { store, put, change, claim, node } = await setUp(makeStore);
+    const other = newNode("two");
+    await store.join(other, DAY);
+    const heldBy = async (who: string, savedOnly: boolean) => namesOf(await store.heldBy(who, savedOnly)).sort();
+    await put(newTask("claimed"), newTask("shared", { runs: [runOn(other)] }));
+    await put(newTask("running", { dueAt: Infinity, runs: [runOn(other), runOn(node)] }));
+    await put(newTask("waiting", { dueAt: START + 1, runs: [runOn(null)] }));
+    await claim();
+
+    expect(await heldBy(node, false)).toEqual(["claimed", "running", "shared"]);
+    expect(await heldBy(other, false)).toEqual(["running", "shared"]);
+    expect([await heldBy(node, true), await heldBy(other, true)]).toEqual([["running"], ["running"]]);
+
+    await change("claimed", { standing: "gone" });
+    await change("shared", {});
+    await change("running", { runs: [] });
+    expect([await heldBy(node, false), await heldBy(other, true)]).toEqual([[], ["shared"]]);
+  });
+
+  test("tells which tasks a node has offered, whether or not it is eligible", async () => {
+    const { store, put, change, node } = await setUp(makeStore);
+    const offer = (...nodes: string[]) => [{ spec: "{}", number: 1, nodes: nodes.map(idOf) }];
+    const other = newNode("two");
+    await put(
+      newTask("both", { handler: null, dueAt: Infinity, offers: offer(other, node) }),
+      newTask("mine", { handler: null, eligible: idOf(node), offers: offer(node) }),
+      newTask("theirs", { handler: null, offers: offer(other) }),
+      newTask("running", { runs: [runOn(node)] }),
+    );
+    expect((await store.offeredBy(node)).toSorted()).toEqual(["both", "mine"]);
+    await change("both", { offers: offer(other) });
+    expect(await store.offeredBy(node)).toEqual(["mine"]);
+  });
+}
