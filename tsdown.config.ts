@@ -3,7 +3,9 @@ import { defineConfig } from "tsdown";
 const library = {
   index: "src/index.ts",
   "springtick-worker": "src/executors/threads/worker.ts",
+  "springtick-lease": "src/cluster/lease-worker.ts",
   cron: "src/cron/index.ts",
+  sqlite: "src/stores/sqlite/index.ts",
   testing: "src/testing/index.ts",
 };
 

@@ -42,7 +42,7 @@ export function runOn(node: string | null): LiveRun {
     seq: 1,
     slot: START,
     origin: "slot",
-    data: undefined,
+    data: '"its own"',
     attempt: 1,
     failures: 0,
     losses: 0,

@@ -1,0 +1,99 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { StoreError } from "../durable-store.ts";
+import { Database, IN_MEMORY } from "./database.ts";
+
+/** How long a call waits for another process's lock, in milliseconds. */
+export const LOCK_LIMIT = 5000;
+/** The longest that a wait blocks the thread, and the pause between tries meanwhile. A timer cannot pause so briefly. */
+const BLOCK = 4;
+const PAUSE = 0.1;
+
+// SQLite's primary result codes.
+const BUSY = 5;
+const LOCKED = 6;
+const NOMEM = 7;
+const IOERR = 10;
+const FULL = 13;
+const PROTOCOL = 15;
+const NOTADB = 26;
+
+const sleeper = new Int32Array(new SharedArrayBuffer(4));
+
+/** Opens a database when it is needed, and repeats a call for as long as another process has the lock. */
+export class Connection {
+  /** Under a simulated clock, a call that meets no lock settles without a turn of the event loop. */
+  simulated = false;
+  readonly #path: string;
+  readonly #namespace: string;
+  readonly #calls = new Set<Promise<unknown>>();
+  #database: Database | undefined;
+
+  constructor(path: string, namespace: string) {
+    this.#path = path;
+    this.#namespace = namespace;
+  }
+
+  /** SQLite keeps no queue for its lock. An `urgent` call gets ahead of the others by trying far more often. */
+  call<T>(work: (database: Database) => T, { urgent = false }: { urgent?: boolean } = {}): Promise<T> {
+    const call = this.#persist(work, urgent).finally(() => this.#calls.delete(call));
+    this.#calls.add(call);
+    return call;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#calls);
+    this.#drop();
+  }
+
+  async #persist<T>(work: (database: Database) => T, urgent: boolean): Promise<T> {
+    // The driver is synchronous, so without this a chain of calls would shut out timers and I/O.
+    if (!this.simulated && this.#path !== IN_MEMORY) await setImmediate();
+
+    let blockUntil: number | undefined;
+    // No one pause counts for much, so that a stall of this process does not use up the limit.
+    for (let waited = 0; ; ) {
+      try {
+        this.#database ??= new Database(this.#path, this.#namespace);
+        return work(this.#database);
+      } catch (error) {
+        if (codeOf(error) !== BUSY) this.#drop();
+        if (codeOf(error) !== BUSY || waited >= LOCK_LIMIT) throw this.#explain(error);
+      }
+
+      const before = performance.now();
+      blockUntil ??= before + BLOCK;
+      if (before < blockUntil) Atomics.wait(sleeper, 0, 0, PAUSE);
+      else {
+        await setTimeout(1);
+        if (urgent) blockUntil = undefined;
+      }
+      waited += Math.min(performance.now() - before, LOCK_LIMIT / 10);
+    }
+  }
+
+  #drop(): void {
+    // A database in memory would not be there to open again.
+    if (this.#path === IN_MEMORY) return;
+    this.#database?.close();
+    this.#database = undefined;
+  }
+
+  #explain(cause: unknown): StoreError {
+    const code = codeOf(cause);
+    let reason = (cause as Error).message;
+    if (code === BUSY) reason = `another process has kept it locked for ${LOCK_LIMIT / 1000} s`;
+    if (code === NOTADB) reason = "the file is not a SQLite database";
+    const transient =
+      [BUSY, LOCKED, NOMEM, IOERR, FULL, PROTOCOL].includes(code) ||
+      ["ENOSPC", "EMFILE", "ENFILE"].includes((cause as NodeJS.ErrnoException).code ?? "");
+    return new StoreError(`Cannot use the SQLite store ${JSON.stringify(this.#path)}: ${reason}.`, {
+      transient,
+      cause,
+    });
+  }
+}
+
+/** The low byte of an extended result code is the primary one. */
+function codeOf(error: unknown): number {
+  return ((error as { errcode?: number }).errcode ?? 0) & 0xff;
+}

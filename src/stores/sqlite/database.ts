@@ -1,0 +1,138 @@
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import type * as Driver from "@photostructure/sqlite";
+import { migrationsFrom, SCHEMA_VERSION } from "./migrations.ts";
+
+export const IN_MEMORY = ":memory:";
+
+/** The length of the write-ahead log, in pages of 4 KiB, at which it is copied into the file. */
+const LOG_PAGES = 8000;
+/** How long a checkpoint waits for other connections, in milliseconds. */
+const CHECKPOINT_WAIT = 10;
+
+type Value = string | number | null;
+
+/** One connection. It never waits for a lock: a call that meets one throws, and has changed nothing. */
+export class Database {
+  readonly #connection: Driver.DatabaseSyncInstance;
+  readonly #prefix: string;
+  readonly #statements = new Map<string, Driver.StatementSyncInstance>();
+
+  /** Opens the file, making it if need be, and brings its schema up to date. */
+  constructor(path: string, namespace: string) {
+    // Not import(), which would make a simulation wait for real I/O. A bundle in CommonJS has no import.meta.url.
+    const driver: typeof Driver = createRequire(import.meta.url ?? __filename)("@photostructure/sqlite");
+    if (path !== IN_MEMORY) createPrivately(path);
+    this.#connection = new driver.DatabaseSync(path, { timeout: 0, returnArrays: true });
+    this.#prefix = namespace;
+    try {
+      this.#connection.exec(`
+        PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = NORMAL;
+        PRAGMA wal_autocheckpoint = 0;
+        PRAGMA journal_size_limit = ${2 * LOG_PAGES * 4096};
+        PRAGMA cache_size = -32000;
+        PRAGMA temp_store = MEMORY;`);
+      if (this.#schemaVersion() < SCHEMA_VERSION) {
+        this.write(() => this.#connection.exec(migrationsFrom(this.#schemaVersion(), namespace)));
+      }
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** In all SQL, `$tasks` is the table `tasks` of this namespace. A row is an array of its columns. */
+  all<Row extends unknown[]>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepared(sql).all(...values);
+  }
+
+  get<Row extends unknown[]>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#prepared(sql).get(...values);
+  }
+
+  /** For a query whose one value is JSON. That crosses from the driver several times faster than rows do. */
+  json<T>(sql: string, ...values: Value[]): T {
+    return JSON.parse(this.#prepared(sql).get(...values)[0]);
+  }
+
+  /** Returns how many rows were changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.#prepared(sql).run(...values).changes;
+  }
+
+  /** Returns the new row's id. */
+  insert(sql: string, ...values: Value[]): number {
+    return Number(this.#prepared(sql).run(...values).lastInsertRowid);
+  }
+
+  /** Does the work on one snapshot, which holds nobody up. */
+  read<T>(work: () => T): T {
+    return this.#transaction("BEGIN", work);
+  }
+
+  /** Does the work under the file's one write lock. */
+  write<T>(work: () => T): T {
+    const result = this.#transaction("BEGIN IMMEDIATE", work);
+    this.#checkpoint();
+    return result;
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepared(sql: string): Driver.StatementSyncInstance {
+    let statement = this.#statements.get(sql);
+    if (statement === undefined) {
+      statement = this.#connection.prepare(sql.replaceAll("$", `${this.#prefix}_`));
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #transaction<T>(begin: string, work: () => T): T {
+    this.#connection.exec(begin);
+    try {
+      const result = work();
+      this.#connection.exec("COMMIT");
+      return result;
+    } finally {
+      if (this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
+    }
+  }
+
+  /**
+   * SQLite's own checkpoints let others write meanwhile, so between busy processes they never reach the end of the log,
+   * and it grows without bound. This one keeps writers out. If it cannot, it says so in its row, and the next tries.
+   */
+  #checkpoint(): void {
+    const [, pages = 0] = this.get<number[]>("PRAGMA wal_checkpoint(NOOP)") ?? [];
+    if (pages < LOG_PAGES) return;
+    this.#connection.exec(`
+      PRAGMA busy_timeout = ${CHECKPOINT_WAIT};
+      PRAGMA wal_checkpoint(RESTART);
+      PRAGMA busy_timeout = 0;`);
+  }
+
+  #schemaVersion(): number {
+    if (this.get("SELECT 1 FROM sqlite_schema WHERE name = '$migrations'") === undefined) return 0;
+    const version = this.json<number>("SELECT ifnull(max(version), 0) FROM $migrations");
+    if (version <= SCHEMA_VERSION) return version;
+    throw new Error(
+      `its schema is version ${version}, and this release of springtick knows only ${SCHEMA_VERSION}; upgrade springtick`,
+    );
+  }
+}
+
+/** SQLite gives its -wal and -shm files the mode of this one. */
+function createPrivately(path: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  try {
+    // A file that exists must not be opened: closing it would drop the locks that this process holds on it.
+    closeSync(openSync(path, "wx", 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+}

@@ -1,0 +1,108 @@
+import type { StoredRecord } from "../../tasks/record.ts";
+import { type RecordRow, recordOfRow, recordRowOf } from "../rows.ts";
+import type { Counters } from "./counters.ts";
+import type { Database } from "./database.ts";
+import { type Links, sqlLimit } from "./reading.ts";
+
+/** A record, ready to be written. */
+export interface Entry {
+  readonly json: string | null;
+  readonly endedAt: number;
+  readonly isRun: boolean;
+  readonly isFailure: boolean;
+}
+
+export function entryOf(record: StoredRecord): Entry {
+  const { run, status, slot, count, attempt, startedAt, endedAt, node, manual, willRetry, details } =
+    recordRowOf(record);
+  return {
+    json: JSON.stringify([run, status, slot, count, attempt, startedAt, node, manual, willRetry, details]),
+    endedAt,
+    isRun: startedAt !== null,
+    isFailure: status === "failed" || status === "timedOut" || status === "lost",
+  };
+}
+
+function recordOf(task: string, endedAt: number, json: string): StoredRecord {
+  const [run, status, slot, count, attempt, startedAt, node, manual, willRetry, details] = JSON.parse(json);
+  const row: RecordRow = {
+    task,
+    run,
+    status,
+    slot,
+    count,
+    attempt,
+    startedAt,
+    endedAt,
+    node,
+    manual,
+    willRetry,
+    details,
+  };
+  return recordOfRow(row);
+}
+
+/** The links of a task once these entries have been appended, as the next of all. */
+export function linksAfter(links: Readonly<Links>, entries: readonly Entry[], counters: Counters): Links {
+  let { lastRecord, lastRun, lastFailure } = links;
+  let id = counters.record;
+  for (const entry of entries) {
+    lastRecord = ++id;
+    if (entry.isRun) lastRun = id;
+    if (entry.isFailure) lastFailure = id;
+  }
+  return { recorded: links.recorded + entries.length, lastRecord, lastRun, lastFailure };
+}
+
+const COLUMNS = 6;
+const ROWS_AT_ONCE = 50;
+const insert = (rows: number): string =>
+  `INSERT OR FAIL INTO $history VALUES ${Array(rows).fill("(?, ?, ?, ?, ?, ?)").join(", ")}`;
+const INSERT_ONE = insert(1);
+const INSERT_MANY = insert(ROWS_AT_ONCE);
+
+/** Appends the records of one transaction, many to a statement. */
+export class Appender {
+  readonly #database: Database;
+  readonly #counters: Counters;
+  #values: (string | number | null)[] = [];
+
+  constructor(database: Database, counters: Counters) {
+    this.#database = database;
+    this.#counters = counters;
+  }
+
+  append(task: number, { lastRecord, recorded }: Readonly<Links>, entries: readonly Entry[]): void {
+    for (const { endedAt, json } of entries) {
+      const id = ++this.#counters.record;
+      this.#values.push(id, task, lastRecord, ++recorded, endedAt, json);
+      lastRecord = id;
+      if (this.#values.length < ROWS_AT_ONCE * COLUMNS) continue;
+      this.#database.run(INSERT_MANY, ...this.#values);
+      this.#values = [];
+    }
+    this.#counters.unswept += entries.length;
+  }
+
+  finish(): void {
+    for (let at = 0; at < this.#values.length; at += COLUMNS) {
+      this.#database.run(INSERT_ONE, ...this.#values.slice(at, at + COLUMNS));
+    }
+  }
+}
+
+// The chain ends where it has been swept. The last run and the last failure may lie beyond that.
+const HISTORY = `
+  WITH RECURSIVE task AS (SELECT last_record, last_run, last_failure FROM $tasks WHERE name = ?1),
+  chain (id) AS (
+    SELECT last_record FROM task UNION ALL SELECT previous FROM chain JOIN $history USING (id) LIMIT ?2 + 1
+  )
+  SELECT ended_at, record FROM $history
+  WHERE id IN (SELECT id FROM chain UNION SELECT last_run FROM task UNION SELECT last_failure FROM task)
+    AND record IS NOT NULL
+  ORDER BY id DESC LIMIT ?2`;
+
+export function readHistory(database: Database, task: string, limit: number): StoredRecord[] {
+  const rows = database.all<[number, string]>(HISTORY, task, sqlLimit(limit));
+  return rows.map(([endedAt, json]) => recordOf(task, endedAt, json));
+}

@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { readOptions, readValue } from "../../validation/options.ts";
+import { satisfying } from "../../validation/rules.ts";
+import type { DurableStore } from "../durable-store.ts";
+import { DEFAULT_NAMESPACE, namespaceRule } from "../sql/namespace.ts";
+import { IN_MEMORY } from "./database.ts";
+import { SqliteStore } from "./sqlite-store.ts";
+
+export interface SqliteStoreOptions {
+  /** Keeps applications apart in one file; it begins the name of each table. The default is `"springtick"`. */
+  readonly namespace?: string | undefined;
+}
+
+const pathRule = satisfying<string>(
+  'the path of a file, such as "data/tasks.db", or ":memory:"',
+  (value) => typeof value === "string" && value !== "" && !/\0|^file:|^[a-z][a-z\d+]+:\/\//i.test(value),
+);
+
+/**
+ * A store in a SQLite file, which the processes of one machine can share. The file and its folder are made on first
+ * use.
+ *
+ * @example
+ * const scheduler = new TaskScheduler({ store: sqliteStore("data/tasks.db") });
+ */
+export function sqliteStore(path: string, options: SqliteStoreOptions = {}): DurableStore {
+  readValue("sqliteStore", "path", pathRule, path);
+  const rules = { namespace: namespaceRule };
+  const { namespace = DEFAULT_NAMESPACE } = readOptions<SqliteStoreOptions>("sqliteStore", rules, options);
+  if (path === IN_MEMORY) return new SqliteStore(path, namespace, undefined);
+
+  // Resolved now, so that a later change of directory does not change the file.
+  const file = resolve(path);
+  const module = entryUrl();
+  const reopening = module === undefined ? undefined : { module, name: "sqliteStore", args: [file, { namespace }] };
+  return new SqliteStore(file, namespace, reopening);
+}
+
+/** The built entry lies beside this code, unless a bundler has moved the code. */
+function entryUrl(): string | undefined {
+  // A bundle in CommonJS has no import.meta.url.
+  if (!import.meta.url) return undefined;
+  if (import.meta.url.endsWith(".ts")) return import.meta.url;
+  const entry = new URL("sqlite.mjs", import.meta.url);
+  return existsSync(entry) ? entry.href : undefined;
+}

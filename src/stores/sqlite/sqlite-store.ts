@@ -1,0 +1,116 @@
+import type { StoredRecord } from "../../tasks/record.ts";
+import type { TaskState } from "../../tasks/state.ts";
+import type { DurableStore, HistoryLimits, Lease, Reopening } from "../durable-store.ts";
+import { taskOf } from "../rows.ts";
+import type { Claim, ClaimRequest, StoreListener, TaskQuery } from "../store.ts";
+import { claim, hold } from "./claiming.ts";
+import { Connection } from "./connection.ts";
+import type { Database } from "./database.ts";
+import { readHistory } from "./history.ts";
+import { migrationsFrom } from "./migrations.ts";
+import { listRows, namesOfferedBy, rowNamed, rowsHeldBy } from "./reading.ts";
+import { changeOf, save } from "./saving.ts";
+import { sweep } from "./sweeping.ts";
+import { trim } from "./trimming.ts";
+
+/** Keeps tasks in a file, which the processes of one machine can share. */
+export class SqliteStore implements DurableStore {
+  readonly durable = true as const;
+  readonly reopening: Reopening | undefined;
+  readonly #namespace: string;
+  readonly #connection: Connection;
+  #clock = (): number => Date.now();
+
+  constructor(path: string, namespace: string, reopening: Reopening | undefined) {
+    this.reopening = reopening;
+    this.#namespace = namespace;
+    this.#connection = new Connection(path, namespace);
+  }
+
+  attach({ simulatedNow }: StoreListener): void {
+    if (simulatedNow === undefined) return;
+    this.#clock = simulatedNow;
+    this.#connection.simulated = true;
+  }
+
+  claim(request: ClaimRequest): Promise<Claim> {
+    return this.#connection.call((database) => claim(database, request, this.#clock));
+  }
+
+  async save(tasks: readonly TaskState[]): Promise<readonly TaskState[]> {
+    if (tasks.length === 0) return [];
+    const changes = tasks.map(changeOf);
+    return this.#connection.call((database) => save(database, changes, this.#clock()));
+  }
+
+  async load(names: readonly string[], holdFor = 0): Promise<readonly (TaskState | undefined)[]> {
+    const rows = await this.#connection.call((database) => {
+      if (holdFor > 0) database.write(() => hold(database, names, this.#clock() + holdFor));
+      return database.read(() => names.map((name) => rowNamed(database, name)));
+    });
+    return rows.map((row) => (row === undefined || row.version === 0 ? undefined : taskOf(row)));
+  }
+
+  list(query: TaskQuery): Promise<readonly TaskState[]> {
+    return this.#connection.call((database) => listRows(database, query).map(taskOf));
+  }
+
+  history(task: string, limit: number): Promise<readonly StoredRecord[]> {
+    return this.#connection.call((database) => readHistory(database, task, limit));
+  }
+
+  now(): Promise<number> {
+    return this.#connection.call(() => this.#clock());
+  }
+
+  async join(node: string, lease: number): Promise<void> {
+    await this.#withLeases((database, now) =>
+      database.run("INSERT OR IGNORE INTO $leases VALUES (?, ?)", node, now + lease),
+    );
+  }
+
+  async renew(node: string, lease: number): Promise<boolean> {
+    const sql = "UPDATE $leases SET until = ? WHERE node = ? AND until > ?";
+    return (await this.#withLeases((database, now) => database.run(sql, now + lease, node, now))) > 0;
+  }
+
+  async leave(node: string): Promise<void> {
+    await this.#withLeases((database) => database.run("DELETE FROM $leases WHERE node = ?", node));
+  }
+
+  leases(): Promise<{ readonly now: number; readonly leases: readonly Lease[] }> {
+    // Under the lock, so that no renewal is under way: a lease that is seen to have run out stays so.
+    return this.#withLeases((database, now) => {
+      const rows = database.all<[string, number]>("SELECT node, until FROM $leases");
+      return { now, leases: rows.map(([node, until]) => ({ node, until })) };
+    });
+  }
+
+  heldBy(node: string, savedOnly: boolean): Promise<readonly TaskState[]> {
+    return this.#connection.call((database) => rowsHeldBy(database, node, savedOnly).map(taskOf));
+  }
+
+  offeredBy(node: string): Promise<readonly string[]> {
+    return this.#connection.call((database) => namesOfferedBy(database, node));
+  }
+
+  async prune(limits: HistoryLimits): Promise<boolean> {
+    // Trimming comes first, so that a busy task's surplus does not push the records of quiet ones past the total.
+    const moreToTrim = await this.#connection.call((database) => trim(database, limits.perTask));
+    const moreToSweep = await this.#connection.call((database) => sweep(database, limits, this.#clock()));
+    return moreToTrim || moreToSweep;
+  }
+
+  migrationSql(): string {
+    return `BEGIN IMMEDIATE;\n\n${migrationsFrom(0, this.#namespace)}\n\nCOMMIT;\n`;
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  /** The time is read once the lock is held, however long that took. */
+  #withLeases<T>(work: (database: Database, now: number) => T): Promise<T> {
+    return this.#connection.call((database) => database.write(() => work(database, this.#clock())), { urgent: true });
+  }
+}
