@@ -1,0 +1,36 @@
+import { StoreError } from "../durable-store.ts";
+
+/**
+ * SQLSTATE classes and codes that waiting may cure: connections, rollbacks, resources, shutdowns and cancellations, I/O,
+ * a lock that is taken, and a server that is read-only, as during a failover.
+ */
+const TRANSIENT_STATE = /^(08|40|53|57|58|55P03|25006|25P03)/;
+
+/** PgBouncer reports everything as 08P01, so its lasting refusals are known only by their words. */
+const REFUSED_BY_POOLER = /authentication failed|no such (database|user)|not allowed|SSL required|unsupported startup/i;
+
+/** What `pg` and TLS say of settings that cannot work. */
+const BAD_SETTINGS = /^SASL:|does not support SSL|certificate|Invalid URL|URI malformed|after calling end on the pool/i;
+const BAD_FILE = /^(ENOENT|EACCES|EISDIR)$/;
+
+export function codeOf(error: unknown): string | undefined {
+  return Object(error).code;
+}
+
+function isTransient(error: Error & { code?: string; severity?: string; syscall?: string }): boolean {
+  const { code = "", severity, syscall, message } = error;
+  if (severity !== undefined) return TRANSIENT_STATE.test(code) && !REFUSED_BY_POOLER.test(message);
+  if (BAD_FILE.test(code) && syscall !== "connect") return false;
+  return !(BAD_SETTINGS.test(message) || error instanceof TypeError || error instanceof RangeError);
+}
+
+/** The cause is a copy, since `pg` hangs its client, settings and all, on some errors. */
+export function storeError(thrown: unknown, passwords: readonly string[]): StoreError {
+  if (thrown instanceof StoreError) return thrown;
+  // A host with several addresses fails with an error for each, and no message.
+  const first = thrown instanceof AggregateError ? thrown.errors[0] : thrown;
+  const error = first instanceof Error ? first : new Error(String(first));
+  const message = passwords.reduce((text, password) => text.replaceAll(password, "***"), error.message);
+  const cause = Object.assign(new Error(message), { code: codeOf(error) });
+  return new StoreError(`PostgreSQL: ${message}`, { transient: isTransient(error), cause });
+}

@@ -1,0 +1,73 @@
+import { OptionError, type Rules, readOptions } from "../../validation/options.ts";
+import { satisfying } from "../../validation/rules.ts";
+import type { DurableStore, Reopening } from "../durable-store.ts";
+import { DEFAULT_NAMESPACE, namespaceRule } from "../sql/namespace.ts";
+import { PostgresStore } from "./postgres-store.ts";
+import { isPool, type PostgresConfig, type PostgresPool, type Source } from "./source.ts";
+
+export type { PostgresConfig, PostgresPool };
+
+export interface PostgresStoreOptions {
+  /** The PostgreSQL schema that holds the store's tables, and nothing else. Default: `"springtick"`. */
+  schema?: string | undefined;
+  /** Keeps applications apart in one schema. Default: `"springtick"`. */
+  namespace?: string | undefined;
+}
+
+const OWNER = "postgresStore";
+
+const rules: Rules<PostgresStoreOptions> = {
+  namespace: namespaceRule,
+  schema: satisfying(
+    'up to 63 letters, digits, "_" and "-", not starting with "pg_"',
+    (value) => typeof value === "string" && /^(?!pg_)[\w-]{1,63}$/.test(value),
+  ),
+};
+
+/**
+ * Keeps tasks in PostgreSQL, where any number of nodes can share them. It connects on first use, and needs the `pg`
+ * package. A pool that you give it stays yours to end.
+ *
+ * @example
+ * const scheduler = new TaskScheduler({ store: postgresStore("postgres://app:secret@localhost/app") });
+ */
+export function postgresStore(
+  connection: string | PostgresConfig | PostgresPool,
+  options: PostgresStoreOptions = {},
+): DurableStore {
+  const source = sourceOf(connection);
+  const { schema = "springtick", namespace = DEFAULT_NAMESPACE } = readOptions(OWNER, rules, options);
+  return new PostgresStore(source, schema, namespace, reopeningOf(source, { schema, namespace }));
+}
+
+/** What was given is never shown, as it may hold a password. */
+function sourceOf(connection: string | Source): Source {
+  if (typeof connection === "string") return { connectionString: connection };
+  const refuse = (got: string) => new OptionError(`${OWNER} takes a URL, settings for pg, or a pg Pool; got ${got}.`);
+  if (typeof connection !== "object" || connection === null)
+    throw refuse(connection === null ? "null" : typeof connection);
+  if (isPool(connection)) return connection;
+  if (connection instanceof URL) return { connectionString: connection.href };
+  if ("query" in connection || "then" in connection || Array.isArray(connection)) throw refuse("another object");
+  // With nothing else to go by, `pg` would connect to whatever runs on this machine.
+  if (Object.keys(connection).length > 0 && Object.values(connection).every((value) => value === undefined)) {
+    throw refuse("settings that are all undefined");
+  }
+  return { ...connection };
+}
+
+function reopeningOf(source: Source, options: PostgresStoreOptions): Reopening | undefined {
+  // In a user's bundle this module is the whole application, which must not be run again.
+  const isEntry = /\/(dist\/postgres\.[cm]js|stores\/postgres\/index\.ts)$/.test(import.meta.url ?? "");
+  if (!isEntry || isPool(source) || !isPlain(source)) return undefined;
+  return { module: import.meta.url, name: OWNER, args: [source, options] };
+}
+
+/** Whether a clone would be the same. It would lose an object's methods, and a TLS key that `pg` has hidden. */
+function isPlain(value: unknown): boolean {
+  if (typeof value === "function" || typeof value === "symbol") return false;
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return true;
+  if (Array.isArray(value)) return value.every(isPlain);
+  const isRecord = [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return isRecord && Reflect.ownKeys(value).length === Object.keys(value).length && Object.values(value).every(isPlain);
+}

@@ -1,0 +1,65 @@
+import { StoreError } from "../durable-store.ts";
+import { CLAIM } from "./schema/claim.ts";
+import { PRUNE } from "./schema/prune.ts";
+import { READS } from "./schema/reads.ts";
+import { SAVE } from "./schema/save.ts";
+import { TABLES } from "./schema/tables.ts";
+import type { Query } from "./session.ts";
+
+/** Numbered from 1. One that has been released never changes. */
+const MIGRATIONS = [TABLES + CLAIM + SAVE + READS + PRUNE];
+
+/** The key of the advisory lock under which nodes migrate: "sprngtck" in ASCII. */
+const LOCK = "x'7370726e6774636b'::bigint";
+
+/** One transaction that brings the schema up to date from any version. `schema` needs no escaping. */
+export function migrationSql(schema: string): string {
+  const steps = MIGRATIONS.map(
+    (sql, index) => `DO $migration$ BEGIN
+IF EXISTS (SELECT FROM migrations WHERE version = ${index + 1}) THEN RETURN; END IF;
+${sql}
+INSERT INTO migrations (version) VALUES (${index + 1});
+END $migration$;
+`,
+  );
+  return `BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT pg_advisory_xact_lock(${LOCK});
+DO $$ BEGIN
+  -- IF NOT EXISTS would need the right to create schemas even when this one is there.
+  IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${schema}') THEN CREATE SCHEMA "${schema}"; END IF;
+END $$;
+SET LOCAL search_path = "${schema}", pg_temp;
+CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
+
+${steps.join("\n")}
+COMMIT;
+`;
+}
+
+/** Migrates if need be, and gives the number of the namespace. A schema that is up to date needs no right to create. */
+export async function prepare(query: Query, schema: string, namespace: string): Promise<number> {
+  const version = await versionOf(query, schema);
+  if (version > MIGRATIONS.length) {
+    throw new StoreError(
+      `The PostgreSQL schema "${schema}" is at version ${version}, which is newer than the ${MIGRATIONS.length} ` +
+        "that this release of springtick knows. Upgrade springtick.",
+      { transient: false },
+    );
+  }
+  if (version < MIGRATIONS.length) await query(migrationSql(schema));
+
+  const find = () => query(`SELECT id FROM "${schema}".namespaces WHERE name = $1`, [namespace]);
+  let [row] = await find();
+  if (row === undefined) {
+    await query(`INSERT INTO "${schema}".namespaces (name) VALUES ($1) ON CONFLICT DO NOTHING`, [namespace]);
+    [row] = await find();
+  }
+  return Number(row?.[0]);
+}
+
+async function versionOf(query: Query, schema: string): Promise<number> {
+  const tables = await query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'migrations'", [schema]);
+  if (tables.length === 0) return 0;
+  const [row] = await query(`SELECT max(version) FROM "${schema}".migrations`);
+  return Number(row?.[0]);
+}

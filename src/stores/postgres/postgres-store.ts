@@ -1,0 +1,188 @@
+import { idOf } from "../../tasks/node.ts";
+import type { StoredRecord } from "../../tasks/record.ts";
+import type { TaskState } from "../../tasks/state.ts";
+import { OptionError } from "../../validation/options.ts";
+import type { DurableStore, HistoryLimits, Lease, Reopening } from "../durable-store.ts";
+import type { Claim, ClaimRequest, StoreListener, TaskQuery } from "../store.ts";
+import { int4s, texts } from "./arrays.ts";
+import { Database } from "./database.ts";
+import { migrationSql } from "./migrations.ts";
+import { RECORD_COLUMNS, readClaim, readRecord, readTask, TASK_COLUMNS } from "./results.ts";
+import { entryOf, save } from "./save.ts";
+import { timeOr } from "./schema/function.ts";
+import type { PostgresClient, Row, Session } from "./session.ts";
+import { isPool, type Source } from "./source.ts";
+
+const LARGEST_INT4 = 2 ** 31 - 1;
+/** No name sorts after a prefix and then this, since a name has at most 200 characters. */
+const LAST_SUFFIX = "\u{10ffff}".repeat(201);
+/** In a statement whose second parameter is the simulated time. */
+const NOW = timeOr("$2::float8");
+
+/**
+ * Each save leaves a dead index entry where claims begin to look, and autovacuum comes only once a minute. A busy
+ * store vacuums its tasks after this many.
+ */
+const SAVES_PER_VACUUM = 100_000;
+
+const limitOf = (limit: number): number | null => (limit === Infinity ? null : limit);
+
+export class PostgresStore implements DurableStore {
+  readonly durable = true;
+  readonly #database: Database;
+  readonly #schema: string;
+  readonly #reopening: Reopening | undefined;
+  #listener: StoreListener | undefined;
+  #savesSinceVacuum = 0;
+
+  constructor(source: Source, schema: string, namespace: string, reopening: Reopening | undefined) {
+    this.#database = new Database(source, schema, namespace);
+    this.#schema = schema;
+    this.#reopening = reopening;
+  }
+
+  /** It holds the password, so it is not a field, which a log of the store would show. */
+  get reopening(): Reopening | undefined {
+    return this.#reopening;
+  }
+
+  attach(listener: StoreListener): void {
+    this.#listener = listener;
+  }
+
+  async claim({ node, limit, handlers }: ClaimRequest): Promise<Claim> {
+    const open = [...handlers, ["", Infinity] as const].filter(([, room]) => room > 0);
+    const rows = await this.#query("SELECT * FROM @.claim($1, $2, $3, $4, $5, $6, $7)", [
+      this.#simulated(),
+      node,
+      idOf(node),
+      Math.min(limit, LARGEST_INT4),
+      texts(open.map(([handler]) => handler)),
+      int4s(open.map(([, room]) => Math.min(room, LARGEST_INT4))),
+    ]);
+    return readClaim(rows, node);
+  }
+
+  async save(tasks: readonly TaskState[]): Promise<readonly TaskState[]> {
+    const entries = tasks.map(entryOf);
+    for (const { version } of tasks) if (version !== 0) this.#savesSinceVacuum++;
+    return this.#database.use((session) => save(session, entries, false));
+  }
+
+  load(names: readonly string[], hold = 0): Promise<readonly (TaskState | undefined)[]> {
+    return this.#database.use((session) => this.#load(session, names, hold));
+  }
+
+  async list({ prefix = "", handler, after = "", limit }: TaskQuery): Promise<readonly TaskState[]> {
+    const values = [after, prefix, prefix + LAST_SUFFIX, handler, limitOf(limit)];
+    return (await this.#query(`SELECT ${TASK_COLUMNS} FROM @.list($1, $2, $3, $4, $5, $6)`, values)).map(readTask);
+  }
+
+  async history(task: string, limit: number): Promise<readonly StoredRecord[]> {
+    const rows = await this.#query(`SELECT ${RECORD_COLUMNS} FROM @.history_of($1, $2, $3)`, [task, limitOf(limit)]);
+    return rows.map(readRecord);
+  }
+
+  async now(): Promise<number> {
+    const [row] = await this.#query(`SELECT ${NOW}, $1::integer`, [this.#simulated()]);
+    return Number(row?.[0]);
+  }
+
+  async join(node: string, lease: number): Promise<void> {
+    await this.#query(
+      `INSERT INTO @.leases AS l VALUES ($1, $3, ${NOW} + $4)
+       ON CONFLICT (namespace, node) DO UPDATE SET until = excluded.until`,
+      [this.#simulated(), node, lease],
+    );
+  }
+
+  async renew(node: string, lease: number): Promise<boolean> {
+    const rows = await this.#query(
+      `UPDATE @.leases SET until = ${NOW} + $4 WHERE namespace = $1 AND node = $3 AND until > ${NOW} RETURNING 1`,
+      [this.#simulated(), node, lease],
+    );
+    return rows.length > 0;
+  }
+
+  async leave(node: string): Promise<void> {
+    await this.#query("DELETE FROM @.leases WHERE namespace = $1 AND node = $2", [node]);
+  }
+
+  async leases(): Promise<{ now: number; leases: readonly Lease[] }> {
+    const [row] = await this.#query(
+      `SELECT ${NOW}, json_agg(l) FROM (SELECT node, until FROM @.leases WHERE namespace = $1) l`,
+      [this.#simulated()],
+    );
+    return { now: Number(row?.[0]), leases: JSON.parse(row?.[1] ?? "[]") };
+  }
+
+  async heldBy(node: string, savedOnly: boolean): Promise<readonly TaskState[]> {
+    const values = [this.#simulated(), node, idOf(node), savedOnly];
+    return (await this.#query(`SELECT ${TASK_COLUMNS} FROM @.held_by($1, $2, $3, $4, $5)`, values)).map(readTask);
+  }
+
+  async offeredBy(node: string): Promise<readonly string[]> {
+    return (await this.#query("SELECT * FROM @.offered_by($1, $2)", [idOf(node)])).map(([name]) => name as string);
+  }
+
+  async prune({ maxAge, perTask, total }: HistoryLimits): Promise<boolean> {
+    if (this.#savesSinceVacuum >= SAVES_PER_VACUUM) {
+      this.#savesSinceVacuum = 0;
+      // For a role that does not own the table, the server skips this with a warning.
+      await this.#database.use(({ query, schema }) => query(`VACUUM (SKIP_LOCKED, INDEX_CLEANUP) ${schema}.tasks`));
+    }
+    const [row] = await this.#query("SELECT @.prune($1, $2, $3, $4, $5)", [this.#simulated(), maxAge, perTask, total]);
+    return row?.[0] === "t";
+  }
+
+  within(tx: unknown): Pick<DurableStore, "load" | "save"> {
+    const client = clientOf(tx);
+    return {
+      load: (names) => this.#database.useClient(client, (session) => this.#load(session, names, 0)),
+      save: async (tasks) => {
+        const entries = tasks.map(entryOf);
+        return this.#database.useClient(client, (session) => save(session, entries, true));
+      },
+    };
+  }
+
+  migrationSql(): string {
+    return migrationSql(this.#schema);
+  }
+
+  close(): Promise<void> {
+    return this.#database.close();
+  }
+
+  #simulated(): number | undefined {
+    return this.#listener?.simulatedNow?.();
+  }
+
+  /** In `text`, `@` is the schema and `$1` the namespace; `values` start at `$2`. */
+  #query(text: string, values: unknown[]): Promise<readonly Row[]> {
+    return this.#database.use(({ query, schema, namespace }) =>
+      query(text.replace("@", schema), [namespace, ...values]),
+    );
+  }
+
+  async #load(session: Session, names: readonly string[], hold: number): Promise<(TaskState | undefined)[]> {
+    const { query, schema, namespace } = session;
+    const values = [namespace, this.#simulated(), texts(names), hold];
+    const rows = await query(`SELECT ${TASK_COLUMNS} FROM ${schema}.load($1, $2, $3, $4)`, values);
+    const byName = new Map(rows.map((row) => [row[0], row]));
+    return names.map((name) => byName.get(name)).map((row) => row && readTask(row));
+  }
+}
+
+function clientOf(tx: unknown): PostgresClient {
+  const client = Object(tx);
+  // A pool would run each statement outside the transaction.
+  if (typeof client.query !== "function" || typeof client.escapeIdentifier !== "function" || isPool(client)) {
+    throw new OptionError("tx must be a pg client with an open transaction, such as one from pool.connect().");
+  }
+  // Older releases of `pg` cannot tell. A BEGIN that is still on its way does not show yet.
+  if (client.getTransactionStatus?.() === "I" && client.readyForQuery) {
+    throw new OptionError('tx has no open transaction; run client.query("BEGIN") first.');
+  }
+  return client;
+}

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { TaskState } from "../../tasks/state.ts";
+import { type RecordRow, recordRowOf, type TaskWrite, writeOf } from "../rows.ts";
+import { float8s, int4s, int8s, texts } from "./arrays.ts";
+import { codeOf } from "./errors.ts";
+import { RECORD_FLAGS, TASK_FLAGS } from "./schema/save.ts";
+import type { Session } from "./session.ts";
+
+/** Milliseconds between tries for a row that is locked. A claim or a save is soon over; a user's transaction may not be. */
+const PAUSES = [2, 8, 30, 60];
+const LOCK_TIMEOUT = "55P03";
+const FAILURES: ReadonlySet<string> = new Set(["failed", "timedOut", "lost"]);
+const PARAMETERS = Array.from({ length: 28 }, (_, index) => `$${index + 1}`).join();
+
+/** A task as it was when `save` was called. */
+export interface Entry {
+  readonly task: TaskState;
+  readonly write: TaskWrite;
+  readonly records: readonly RecordRow[];
+}
+
+export function entryOf(task: TaskState): Entry {
+  return { task, write: writeOf(task), records: task.records.map(recordRowOf) };
+}
+
+/**
+ * Gives the tasks that were refused. Unless it is `patient`, that includes any that another transaction keeps locked:
+ * that one is about to change it, and the rest must not wait.
+ */
+export async function save(session: Session, entries: readonly Entry[], patient: boolean): Promise<TaskState[]> {
+  const refused: Entry[] = [];
+  const names = new Set<string>();
+  let left: Entry[] = [];
+  for (const entry of entries) {
+    const isFirst = names.size < names.add(entry.write.name).size;
+    (isFirst ? left : refused).push(entry);
+  }
+
+  for (let tries = 0; left.length > 0 && tries <= PAUSES.length; tries++) {
+    if (tries > 0) await sleep(PAUSES[tries - 1]);
+    left = await send(session, left, patient, refused);
+  }
+  return [...refused, ...left].map(({ task }) => task);
+}
+
+/** Adds the stale entries to `refused`, and gives those that were locked. */
+async function send(session: Session, entries: Entry[], patient: boolean, refused: Entry[]): Promise<Entry[]> {
+  const { query, schema, namespace } = session;
+  try {
+    const values = [namespace, patient, ...taskColumns(entries), ...recordColumns(entries)];
+    const [row] = await query(`SELECT stale, busy FROM ${schema}.save(${PARAMETERS})`, values);
+    const at = (places?: string | null): Entry[] => JSON.parse(places ?? "[]").map((n: number) => entries[n - 1]);
+    for (const entry of at(row?.[0])) refused.push(entry);
+    return at(row?.[1]);
+  } catch (error) {
+    if (patient || codeOf(error) !== LOCK_TIMEOUT) throw error;
+  }
+
+  // Most likely one of the new names is taken by an open transaction. Halving finds it.
+  if (entries.length === 1) return entries;
+  const half = entries.length >> 1;
+  const first = await send(session, entries.slice(0, half), patient, refused);
+  return first.concat(await send(session, entries.slice(half), patient, refused));
+}
+
+function taskColumns(entries: readonly Entry[]): Buffer[] {
+  const writes = entries.map(({ write }) => write);
+  const sendsData = (write: TaskWrite): boolean => write.dataChanged || write.version === 0;
+  const flagsOf = (write: TaskWrite): number =>
+    (write.standing === "live" ? 0 : TASK_FLAGS[write.standing]) | (sendsData(write) ? TASK_FLAGS.dataChanged : 0);
+  return [
+    texts(writes.map((write) => write.name)),
+    texts(writes.map((write) => write.handler ?? "")),
+    int8s(writes.map((write) => write.version)),
+    int4s(writes.map(flagsOf)),
+    int4s(writes.map((write) => write.rank)),
+    float8s(writes.map((write) => write.dueAt ?? (write.handler === null ? Infinity : null))),
+    texts(writes.map((write) => write.eligible)),
+    texts(writes.map((write) => write.holders)),
+    texts(writes.map((write) => write.state)),
+    texts(writes.map((write) => (sendsData(write) ? write.data : null))),
+    int4s(entries.map(({ records }) => records.length)),
+    int4s(entries.map(({ records }) => records.findLastIndex((record) => record.startedAt !== null) + 1)),
+    int4s(entries.map(({ records }) => records.findLastIndex((record) => FAILURES.has(record.status)) + 1)),
+  ];
+}
+
+function recordColumns(entries: readonly Entry[]): Buffer[] {
+  const rows: RecordRow[] = [];
+  const owners: number[] = [];
+  const offsets: number[] = [];
+  entries.forEach(({ records }, owner) => {
+    records.forEach((record, offset) => {
+      rows.push(record);
+      owners.push(owner + 1);
+      offsets.push(offset + 1);
+    });
+  });
+  return [
+    int4s(owners),
+    int4s(offsets),
+    texts(rows.map((row) => row.task)),
+    texts(rows.map((row) => row.run)),
+    texts(rows.map((row) => row.status)),
+    float8s(rows.map((row) => row.slot)),
+    float8s(rows.map((row) => row.count)),
+    int4s(rows.map((row) => row.attempt)),
+    float8s(rows.map((row) => row.startedAt)),
+    float8s(rows.map((row) => row.endedAt)),
+    texts(rows.map((row) => row.node)),
+    int4s(rows.map((row) => (row.manual ? RECORD_FLAGS.manual : 0) | (row.willRetry ? RECORD_FLAGS.willRetry : 0))),
+    texts(rows.map((row) => row.details)),
+  ];
+}

@@ -1,0 +1,103 @@
+import { unescape as percentDecode } from "node:querystring";
+import { StoreError } from "../durable-store.ts";
+import { codeOf } from "./errors.ts";
+import { type PostgresClient, TIME_LIMIT } from "./session.ts";
+
+/** Settings for a `pg` pool, which gets them as they are. These are the usual ones. */
+export interface PostgresConfig {
+  connectionString?: string | undefined;
+  host?: string | undefined;
+  port?: number | undefined;
+  database?: string | undefined;
+  user?: string | undefined;
+  password?: string | (() => string | Promise<string>) | undefined;
+  ssl?: boolean | object | undefined;
+  application_name?: string | undefined;
+  options?: string | undefined;
+  /** The most connections. */
+  max?: number | undefined;
+  idleTimeoutMillis?: number | undefined;
+  connectionTimeoutMillis?: number | undefined;
+}
+
+export interface PooledClient extends PostgresClient {
+  release(discard?: boolean): void;
+  on(event: "error", listener: () => void): unknown;
+  off(event: "error", listener: () => void): unknown;
+}
+
+/** What the store needs of a `pg` pool. */
+export interface PostgresPool {
+  readonly totalCount: number;
+  connect(): Promise<PooledClient>;
+  on(event: "error", listener: () => void): unknown;
+  off(event: "error", listener: () => void): unknown;
+}
+
+export type Source = PostgresConfig | PostgresPool;
+
+export function isPool(source: Source): source is PostgresPool {
+  return "totalCount" in source;
+}
+
+/** A pool, and how to let go of it. */
+export interface OpenPool {
+  readonly pool: PostgresPool;
+  close(): Promise<void>;
+}
+
+/** An `error` event with no listener ends the process. The broken connection is dropped, and a call on it fails. */
+export function survive(): void {}
+
+export async function openPool(source: Source): Promise<OpenPool> {
+  if (isPool(source)) {
+    source.on("error", survive);
+    return { pool: source, close: async () => void source.off("error", survive) };
+  }
+  checkUrl(source.connectionString);
+  const { Pool } = await loadDriver();
+  const defaults = { fallback_application_name: "springtick", max: 5, connectionTimeoutMillis: TIME_LIMIT };
+  // `pg` makes a TLS key unenumerable in the object that it is given, and a thread's clone would then lack it.
+  const ssl =
+    typeof source.ssl === "object"
+      ? Object.defineProperties({}, Object.getOwnPropertyDescriptors(source.ssl))
+      : source.ssl;
+  const pool = new Pool({ ...defaults, keepAlive: true, ...source, ssl, allowExitOnIdle: true });
+  pool.on("error", survive);
+  // `pg` says goodbye and then waits for the server to close the socket, which one that hangs never does.
+  pool.on("connect", ({ connection: { stream } }) => stream.once("finish", () => stream.destroy()));
+  return { pool, close: () => pool.end() };
+}
+
+async function loadDriver(): Promise<Pick<typeof import("pg"), "Pool">> {
+  try {
+    return (await import("pg")).default;
+  } catch (cause) {
+    if (!codeOf(cause)?.endsWith("MODULE_NOT_FOUND")) throw cause;
+    throw new StoreError('postgresStore needs the "pg" package. To install it: npm install pg', {
+      transient: false,
+      cause,
+    });
+  }
+}
+
+/** `pg` would take other text for the name of a database, and the server would repeat it, password and all. */
+function checkUrl(url: string | undefined): void {
+  if (url === undefined) return;
+  // A URL for a Unix socket may have a user and no host.
+  const parsed = URL.parse(url) ?? URL.parse(url.replace("@/", "@localhost/"));
+  if (/^postgres(ql)?:\/\//i.test(url) && parsed !== null && !`${parsed.pathname}${parsed.hash}`.includes("@")) return;
+  throw new StoreError(
+    "postgresStore: the URL must look like postgres://user:password@host:5432/database, " +
+      "with any / ? # or @ in the password percent-encoded.",
+    { transient: false },
+  );
+}
+
+/** The passwords in these settings, as written and decoded. */
+export function passwordsOf(source: Source): string[] {
+  const config: PostgresConfig = isPool(source) ? Object(Reflect.get(source, "options")) : source;
+  const url = URL.parse(config.connectionString ?? "");
+  const found = [config.password, url?.password, percentDecode(url?.password ?? ""), url?.searchParams.get("password")];
+  return found.filter((password): password is string => typeof password === "string" && password !== "");
+}
