@@ -6,6 +6,7 @@ const library = {
   "springtick-lease": "src/cluster/lease-worker.ts",
   cron: "src/cron/index.ts",
   sqlite: "src/stores/sqlite/index.ts",
+  postgres: "src/stores/postgres/index.ts",
   testing: "src/testing/index.ts",
 };
 
