@@ -11,6 +11,8 @@ export type { ScheduledTaskRegistrar, SchedulingConfigurer } from "./scheduler/r
 export type { RunHandle, ScheduledTask } from "./scheduler/scheduled-task.ts";
 export type { CreateOptions, CreateResult, HandlerOptions } from "./scheduler/stored-tasks.ts";
 export { TaskScheduler } from "./scheduler/task-scheduler.ts";
+export { StoreError } from "./stores/durable-store.ts";
+export type { Store } from "./stores/store.ts";
 export {
   DuplicateTaskError,
   NonRetryableError,

@@ -3,10 +3,13 @@ import type { MaybePromise } from "./maybe.ts";
 /** Does one batch at a time. Items that come while a batch is under way form the next, in order. */
 export class Batcher<T> {
   readonly #process: (items: T[]) => MaybePromise<void>;
+  readonly #gathers: boolean;
   #current: Promise<void> | undefined;
   #next: { readonly items: T[]; readonly done: Promise<void> } | undefined;
 
-  constructor(process: (items: T[]) => MaybePromise<void>) {
+  /** With `gathers`, a batch starts in a microtask, so that the first item of a burst does not travel alone. */
+  constructor(process: (items: T[]) => MaybePromise<void>, gathers: boolean) {
+    this.#gathers = gathers;
     this.#process = process;
   }
 
@@ -17,13 +20,13 @@ export class Batcher<T> {
 
   add(items: T[]): MaybePromise<void> {
     if (this.#next === undefined) {
-      if (this.#current === undefined) return this.#start(items);
+      if (this.#current === undefined && !this.#gathers) return this.#start(items);
       const waiting: T[] = [];
       const start = (): MaybePromise<void> => {
         this.#next = undefined;
         return this.#start(waiting);
       };
-      this.#next = { items: waiting, done: this.#current.then(start, start) };
+      this.#next = { items: waiting, done: (this.#current ?? Promise.resolve()).then(start, start) };
     }
     for (const item of items) this.#next.items.push(item);
     return this.#next.done;

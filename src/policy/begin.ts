@@ -67,11 +67,12 @@ function runFor(task: TaskState, slot: number, origin: LiveRun["origin"], now: n
 export function handBack(task: TaskState, run: LiveRun, now: number): void {
   run.node = null;
   run.attempt--;
+  run.vouched = false;
   if (run.dropped !== null) {
     dropRun(task, run, { reason: run.dropped }, now);
   } else if (run.attempt === 0) {
     run.startedAt = -Infinity;
-    if (isScheduled(run)) returnSlot(task, run);
+    if (isScheduled(run) && run.only === null) returnSlot(task, run);
   }
 }
 

@@ -21,6 +21,7 @@ export function define(task: TaskState, { uid, plan, handler, data, keep }: Defi
   task.uid = uid;
   task.seq = 0;
   task.handler = handler;
+  if (handler !== null) task.offers = task.eligible = null;
   task.data = data;
   task.keep = keep;
   task.defined = task.spec = plan.text;

@@ -23,7 +23,7 @@ export function conclude(task: TaskState, run: LiveRun, outcome: Outcome, now: n
   const { retry, recover = true } = planOf(task).spec;
   if (run.dropped !== null) run.sequel = "none";
   else if (outcome.retryable && run.failures < (retry?.count ?? 0)) run.sequel = "retry";
-  else run.sequel = outcome.details?.reason === "stopped" && recover ? "handOver" : "none";
+  else run.sequel = recover && run.only === null && isCutShort(outcome) ? "handOver" : "none";
 
   const record = recordOf(task.name, run, outcome.status, now, outcome.details);
   record.willRetry = run.sequel !== "none";
@@ -38,11 +38,17 @@ export function release(task: TaskState, run: LiveRun, now: number): void {
   const { sequel } = run;
   run.node = null;
   run.sequel = null;
+  run.vouched = false;
   if (isScheduled(run)) task.lastEnd = now;
 
   if (sequel === "none") removeRun(task, run);
   else if (run.dropped !== null) dropRun(task, run, { reason: run.dropped }, now);
   else run.dueAt = sequel === "retry" ? now + retryDelay(planOf(task).spec.retry, run.failures++) : now;
+}
+
+/** Whether the attempt was ended by what happened to its node, and so has neither failed nor been called off. */
+function isCutShort({ details }: Outcome): boolean {
+  return details?.reason === "stopped" || details?.reason === "leaseLost";
 }
 
 function retryDelay(retry: Retry | undefined, retriesSoFar: number): number {

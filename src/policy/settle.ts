@@ -1,4 +1,13 @@
-import { isFinished, isPaused, isRunning, isScheduled, type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
+import {
+  isFinished,
+  isPaused,
+  isRunning,
+  isScheduled,
+  type LiveRun,
+  type Offer,
+  planOf,
+  type TaskState,
+} from "../tasks/state.ts";
 import { askAt, moveTo, startOf } from "./cursor.ts";
 import { replaceAt } from "./overlap.ts";
 
@@ -7,6 +16,10 @@ export function settle(task: TaskState, now: number): void {
   if (task.open) continueSchedule(task, now);
   task.rank = planOf(task).rank;
   task.dueAt = Math.min(Math.max(nextStart(task), task.deferredUntil), nextQuestion(task));
+  if (task.offers !== null) {
+    task.eligible = eligibleNodes(task, task.offers).join(" ") || null;
+    if (task.eligible === null) task.dueAt = Infinity;
+  }
   if (task.life === "cancelled") task.standing = task.runs.length === 0 ? "gone" : "live";
   else task.standing = !task.keep && isFinished(task) ? "spent" : "live";
 }
@@ -33,6 +46,13 @@ export function takesSlots(task: TaskState): boolean {
 /** Whether the backlog may start a run. Its runs go one after another, even where overlap is allowed. */
 export function takesBacklog(task: TaskState): boolean {
   return task.backlog.length > 0 && !task.runs.some((run) => run.origin === "catchUp");
+}
+
+/** Any node with code for a task can run it, whichever options it offers; but a trigger is part of the code. */
+function eligibleNodes(task: TaskState, offers: readonly Offer[]): readonly string[] {
+  const only = waitingRun(task)?.only;
+  if (only) return [only];
+  return planOf(task).kind === "trigger" ? (offers[0]?.nodes ?? []) : offers.flatMap((offer) => offer.nodes);
 }
 
 function nextStart(task: TaskState): number {

@@ -35,6 +35,10 @@ export class Attempt {
   replaceAt: number;
   /** Why its executor would not take it. */
   rejection: Error | undefined = undefined;
+  /** Why its signal is aborted, if that is because the node lost its lease. */
+  leaseLost: Error | undefined = undefined;
+  /** How long a further attempt has to wait, beyond what the options say. */
+  heldBack = 0;
   ended = false;
   /** How and when it ended, for as long as that may have to be saved again. */
   ending: { readonly outcome: Outcome; readonly at: number } | undefined = undefined;
@@ -63,13 +67,14 @@ export class Attempt {
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
-    if (this.verdict !== undefined) this.#controller.abort(this.verdict.error);
+    this.abortSignal();
     return this.#controller.signal;
   }
 
-  /** Tells the handler of the verdict. */
+  /** Tells the handler of the verdict or the lost lease, if there is one. */
   abortSignal(): void {
-    this.#controller?.abort(this.verdict?.error);
+    const reason = this.verdict?.error ?? this.leaseLost;
+    if (reason !== undefined) this.#controller?.abort(reason);
   }
 
   writeLog(level: LogLevel, message: string): void {

@@ -1,6 +1,16 @@
+import type { Plan } from "../tasks/plan.ts";
 import type { TaskState } from "../tasks/state.ts";
 import type { TriggerFunction } from "../triggers/trigger.ts";
 import type { Way } from "./launch.ts";
+
+/** What this node's code says of a task on a durable store. */
+export interface Declared {
+  readonly plan: Plan;
+  /** Whether the plan's zone is only that of the host. */
+  readonly hostZoned: boolean;
+  /** Whether the store has been told since the node was started. */
+  offered: boolean;
+}
 
 /** The part of a task that no store can keep. */
 export interface Code {
@@ -15,10 +25,20 @@ export interface Code {
   finished: boolean;
   /** Whether its executor has ever refused it, which is logged once. */
   rejected: boolean;
+  declared: Declared | undefined;
 }
 
 export function codeFor(way: Way, trigger?: TriggerFunction, concurrency?: number): Code {
-  return { way, trigger, otherTrigger: undefined, concurrency, running: 0, finished: false, rejected: false };
+  return {
+    way,
+    trigger,
+    otherTrigger: undefined,
+    concurrency,
+    running: 0,
+    finished: false,
+    rejected: false,
+    declared: undefined,
+  };
 }
 
 /** The code that this node has. */

@@ -6,7 +6,7 @@ import { type Plan, planOfSpec } from "../tasks/plan.ts";
 import { completeSpec, overlay, ownerOf, type Spec } from "../tasks/spec.ts";
 import type { TaskState } from "../tasks/state.ts";
 import type { Code } from "./codes.ts";
-import type { Parts } from "./parts.ts";
+import type { Engine } from "./engine.ts";
 import type { Form, Template } from "./template.ts";
 
 /** A template, and the form of it that is in force. */
@@ -23,12 +23,12 @@ interface Update {
 
 /** Keeps the tasks that depend on configuration in step with it. */
 export class ConfiguredTasks {
-  readonly #parts: Parts;
+  readonly #engine: Engine;
   /** Weak, so that a task that is cancelled or pruned is forgotten along with its code. */
   #bindings: WeakMap<Code, Binding> | undefined;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(engine: Engine) {
+    this.#engine = engine;
   }
 
   bind(code: Code, binding: Binding): void {
@@ -38,7 +38,7 @@ export class ConfiguredTasks {
 
   /** Puts `properties` in force, and gives a message for each task that cannot use them and is left as it was. */
   apply(properties: Properties): MaybePromise<string[]> {
-    const { codes, ledger, timeline } = this.#parts;
+    const { codes, ledger, timeline, cluster } = this.#engine;
     if (this.#bindings === undefined) return [];
     const problems: string[] = [];
     const updates: Update[] = [];
@@ -56,22 +56,25 @@ export class ConfiguredTasks {
     }
 
     timeline.sync();
-    const edited = ledger.editEach(
-      updates.map(({ name }) => name),
-      (task, now, index) => this.#edit(task, updates[index] as Update, now),
-    );
+    const names = updates.map(({ name }) => name);
+    if (cluster !== undefined) for (const update of updates) this.#replaceCode(update);
+    const edited: MaybePromise<(Reconfigured | Error | undefined)[]> =
+      cluster?.publish(names) ??
+      ledger.editEach(names, (task, now, index) => this.#edit(task, updates[index] as Update, now));
     return after(edited, (outcomes) => {
-      outcomes.forEach((outcome, index) => {
+      updates.forEach((update, index) => {
+        const outcome = outcomes[index] ?? (cluster && { changed: false, hidden: [] });
         if (outcome instanceof Error) problems.push(outcome.message);
-        else if (outcome !== undefined) this.#announce(updates[index] as Update, outcome);
+        else if (outcome !== undefined) this.#announce(update, outcome);
       });
       return problems;
     });
   }
 
   /** Gives an error if the new options do not fit with the task's reschedule. */
-  #edit(task: TaskState, { name, binding, form }: Update, now: number): Reconfigured | Error | undefined {
-    const { codes, settings } = this.#parts;
+  #edit(task: TaskState, update: Update, now: number): Reconfigured | Error | undefined {
+    const { name, binding, form } = update;
+    const { codes, settings } = this.#engine;
     const current = codes.tasks.get(name);
     if (task.life === "cancelled" || current === undefined || this.#bindings?.get(current) !== binding) return;
     const spec = overlay(form.plan.spec, JSON.parse(task.override ?? "{}") as Spec);
@@ -86,16 +89,26 @@ export class ConfiguredTasks {
     } catch (error) {
       return error as Error;
     }
-    // Attempts that are going on hold the old code, and so keep their executor.
-    const next = { ...current, way: form.way, running: 0 };
-    codes.tasks.set(name, next);
-    this.bind(next, binding);
-    task.code = next;
+    task.code = this.#replaceCode(update);
     return reconfigure(task, form.plan, plan, now);
   }
 
+  /** Attempts that are going on hold the old code, and so keep their executor. */
+  #replaceCode({ name, binding, form }: Update): Code {
+    const code = this.#engine.codes.tasks.get(name) as Code;
+    const next = {
+      ...code,
+      way: form.way,
+      running: 0,
+      declared: code.declared && { ...code.declared, plan: form.plan },
+    };
+    this.#engine.codes.tasks.set(name, next);
+    this.bind(next, binding);
+    return next;
+  }
+
   #announce({ name, binding, form }: Update, { changed, hidden }: Reconfigured): void {
-    const { reporter } = this.#parts;
+    const { reporter } = this.#engine;
     const old = binding.form;
     binding.form = form;
     if (old === binding.template.unresolved) return;

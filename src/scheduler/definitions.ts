@@ -8,6 +8,7 @@ import { type Plan, planOfSpec } from "../tasks/plan.ts";
 import { completeSpec, ownerOf, readTask } from "../tasks/spec.ts";
 import { isFinished, NONE, planOf, type TaskState } from "../tasks/state.ts";
 import { newUid } from "../tasks/uid.ts";
+import { plainOptionsOf } from "../triggers/built-in.ts";
 import { OptionError, show } from "../validation/options.ts";
 import { type Code, codeFor } from "./codes.ts";
 import type { Configuration } from "./configuration.ts";
@@ -24,6 +25,8 @@ export interface CodeTask {
   readonly code: Code;
   readonly plan: Plan;
   readonly named: boolean;
+  /** Whether nothing but the host says what its zone is. */
+  readonly hostZoned: boolean;
   /** If it depends on configuration. */
   readonly binding: Binding | undefined;
 }
@@ -62,26 +65,58 @@ export class Definitions {
     if (this.#engine.store.durable) checkLastingName(owner, named, derivedFrom);
     if (this.#engine.codes.tasks.get(name)?.finished === false) throw new DuplicateTaskError(name, NAME_CURE);
 
+    const zone = options?.zone ?? (options?.trigger && plainOptionsOf(Object(options.trigger))?.zone);
+    const hostZoned = (zone ?? this.#engine.settings.zone) === undefined;
+
     if (conditions.length > 0 || hasOpenOptions(options)) {
       const template = new Template(this.#engine, owner, { handler, onThread }, options, conditions);
       const form = this.#configuration.inForce
         ? template.resolve(this.#configuration.properties())
         : template.unresolved;
-      return { name, code: codeFor(form.way, form.trigger), plan: form.plan, named, binding: { template, form } };
+      return {
+        name,
+        code: codeFor(form.way, form.trigger),
+        plan: form.plan,
+        named,
+        hostZoned,
+        binding: { template, form },
+      };
     }
     const { spec, trigger, executor } = readTask(owner, options);
     const plan = completeSpec(owner, spec, this.#engine.settings.zone, planOfSpec);
     const way = wayOf(owner, { handler, executor, onThread }, this.#engine.executors);
-    return { name, code: codeFor(way, trigger), plan, named, binding: undefined };
+    return { name, code: codeFor(way, trigger), plan, named, hostZoned, binding: undefined };
   }
 
-  add<Value>({ name, code, plan, named, binding }: CodeTask): ScheduledTask<Value> {
-    const { ledger, codes, store, timeline, reporter, results } = this.#engine;
+  add<Value>(task: CodeTask): ScheduledTask<Value> {
+    const { name, code, plan, hostZoned, binding } = task;
+    const { codes, cluster, reporter } = this.#engine;
+    const result = cluster === undefined ? this.#define(task) : undefined;
+    codes.tasks.set(name, code);
+    if (binding !== undefined) this.#configuration.tasks.bind(code, binding);
+    if (cluster !== undefined) {
+      code.declared = { plan, hostZoned, offered: false };
+      reporter.watch(cluster.publish([name]), `${ownerOf(name)} could not be added`);
+    }
+    reporter.emit("taskChanged", { task: name, change: "added" });
+    return new ScheduledTask(this.#engine, name, result);
+  }
+
+  /** This node no longer has the code. On a durable store, the task stays for the nodes that do. */
+  async remove(task: ScheduledTask): Promise<void> {
+    const { codes, cluster } = this.#engine;
+    if (cluster === undefined) await task.cancel();
+    else if (codes.tasks.delete(task.name)) await cluster.publish([task.name]);
+  }
+
+  /** Puts the task straight into a store that no other node has a say in. Gives a one-off's result. */
+  #define({ name, code, plan, named, binding }: CodeTask): Result | undefined {
+    const { ledger, timeline, reporter, results } = this.#engine;
     const started = this.#started;
     // Without a next deploy to guard against, a finished task is kept only if it can come back to life.
     // An unnamed delay that is added while running is a timer; one that is added before belongs to each start.
     const revivable = plan.kind === "trigger" || (named ? plan.kind !== "at" : plan.kind === "afterStart" && !started);
-    const keep = store.durable || revivable || binding?.template.revivable === true;
+    const keep = revivable || binding?.template.revivable === true;
     const definition: Definition = { uid: newUid(), plan, handler: null, data: undefined, keep };
     const result = plan.oneOff ? new Result() : undefined;
     timeline.sync();
@@ -92,17 +127,15 @@ export class Definitions {
       task.code = code;
       if (started) this.#startSchedule(task, now);
     });
-    codes.tasks.set(name, code);
-    if (binding !== undefined) this.#configuration.tasks.bind(code, binding);
     reporter.watch(added, `${ownerOf(name)} could not be added`);
-    reporter.emit("taskChanged", { task: name, change: "added" });
-    return new ScheduledTask(this.#engine, name, result);
+    return result;
   }
 
   /** Starts the schedules that have been waiting for `start()`. */
   start(): MaybePromise<unknown> {
     const { ledger, codes, timeline } = this.#engine;
     this.#started = true;
+    if (this.#engine.cluster !== undefined) return;
     timeline.sync();
     return ledger.editEach([...codes.tasks.keys()], (task, now) => {
       const again = planOf(task).kind === "afterStart" && task.life === "begun" && task.runs.length === 0 && task.keep;

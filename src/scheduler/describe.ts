@@ -1,3 +1,4 @@
+import { AFTER_MARKERS, markerOf } from "../cluster/publisher.ts";
 import { firstSlot } from "../policy/define.ts";
 import { isUnderWay } from "../policy/overlap.ts";
 import { publicRecord, recordOf } from "../tasks/record.ts";
@@ -21,7 +22,7 @@ const filterRules: Rules<TaskFilter> = {
 
 export async function pageOf(engine: Engine, filter: TaskFilter): Promise<TaskPage> {
   const { limit = 100, ...query } = readOptions("tasks()", filterRules, filter);
-  const tasks = await engine.ledger.list({ ...query, limit: limit + 1 });
+  const tasks = await engine.ledger.list({ ...query, after: query.after || AFTER_MARKERS, limit: limit + 1 });
   const page = await statusesOf(engine, tasks.slice(0, limit));
   return Object.defineProperty(page, "next", {
     value: tasks.length > limit ? page.at(-1)?.name : undefined,
@@ -41,30 +42,50 @@ export async function statusesOf(engine: Engine, tasks: readonly TaskState[]): P
     await Promise.race([answered, tired]).finally(() => clearTimeout(timer));
     current = await engine.ledger.peek(tasks.map((task) => task.name));
   }
+  const isOrphan = await orphanTest(engine, current);
   engine.timeline.sync();
   const now = engine.timeline.now();
-  return current.map((task) => statusOf(task, now));
+  return current.map((task) => statusOf(task, isOrphan(task), now));
 }
 
-function statusOf(task: TaskState, now: number): TaskStatus {
+/** Tells which of these tasks no live node has the code for. */
+async function orphanTest(
+  { cluster, codes, ledger }: Engine,
+  tasks: readonly TaskState[],
+): Promise<(task: TaskState) => boolean> {
+  if (cluster === undefined) return ({ handler }) => handler !== null && !codes.handlers.has(handler);
+  const handlers = [...new Set(tasks.flatMap(({ handler }) => handler ?? []))];
+  const [live, markers] = await Promise.all([
+    cluster.liveNodes(),
+    handlers.length > 0 ? ledger.peek(handlers.map(markerOf)) : [],
+  ]);
+  return (task) => {
+    const offers = (task.handler === null ? task : markers[handlers.indexOf(task.handler)])?.offers;
+    return task.life === "begun" && !offers?.some(({ nodes }) => nodes.some((id) => live.has(id)));
+  };
+}
+
+function statusOf(task: TaskState, orphaned: boolean, now: number): TaskStatus {
   return {
     name: task.name,
-    state: phaseOf(task),
+    state: phaseOf(task, orphaned),
     paused: isPaused(task),
     nextExecution: dateOrNull(nextSlotOf(task, now)),
     lastScheduledExecution: dateOrNull(task.lastSlot),
     running: task.runs.filter(isRunning).length,
     handler: task.handler,
     options: JSON.parse(task.spec),
+    defined: JSON.parse(task.defined),
     rescheduled: task.override !== null,
   };
 }
 
-function phaseOf(task: TaskState): TaskPhase {
+function phaseOf(task: TaskState, orphaned: boolean): TaskPhase {
   if (task.runs.some(isRunning)) return "running";
   if (task.life === "cancelled") return "notFound";
   if (isFinished(task)) return "finished";
   if (isPaused(task)) return "paused";
+  if (orphaned) return "orphaned";
   if (task.runs.some(isUnderWay)) return "retrying";
   return planOf(task).kind === "disabled" ? "disabled" : "waiting";
 }

@@ -1,12 +1,13 @@
-import { begin } from "../policy/begin.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { begin, handBack } from "../policy/begin.ts";
 import { takeQuestion } from "../policy/inquiry.ts";
+import { isSuspect } from "../policy/takeover.ts";
 import type { Claim } from "../stores/store.ts";
 import type { TaskState } from "../tasks/state.ts";
 import { Alarm } from "../time/alarms.ts";
+import { Pace } from "./pace.ts";
 import type { Parts } from "./parts.ts";
 import type { Runner } from "./runner.ts";
-
-const LARGEST_BATCH = 500;
 
 /** After this long in handlers, the rest of a batch is given back, so that I/O and more urgent tasks get their turn. */
 const LONGEST_TURN = 50;
@@ -15,16 +16,20 @@ const LONGEST_TURN = 50;
 export class Dispatcher {
   readonly #parts: Parts;
   readonly #runner: Runner;
+  readonly #cluster: Cluster | undefined;
+  readonly #pace = new Pace();
   readonly #alarm = new Alarm(() => this.#turn());
   #active = false;
   #wakeAt = Infinity;
-  #batchSize = LARGEST_BATCH;
+  /** On the monotonic clock. */
+  #notBefore = -Infinity;
   #claiming: Promise<void> | undefined;
   /** Whether work may be waiting for an attempt to end. */
   #wantsRoom = false;
   #saturated = false;
 
-  constructor(parts: Parts, runner: Runner) {
+  constructor(parts: Parts, runner: Runner, cluster: Cluster | undefined) {
+    this.#cluster = cluster;
     this.#parts = parts;
     this.#runner = runner;
   }
@@ -49,7 +54,8 @@ export class Dispatcher {
   wakeBy(time: number): void {
     if (time >= this.#wakeAt || !this.#active) return;
     this.#wakeAt = time;
-    if (this.#claiming === undefined) this.#parts.alarms.set(this.#alarm, this.#parts.timeline.toMonotonic(time));
+    if (this.#claiming === undefined)
+      this.#parts.alarms.set(this.#alarm, Math.max(this.#parts.timeline.toMonotonic(time), this.#notBefore));
   }
 
   roomFreed(): void {
@@ -58,47 +64,58 @@ export class Dispatcher {
 
   #turn(): void {
     if (!this.#active || this.#claiming !== undefined) return;
-    const { store, ledger, timeline, codes, settings, clock, reporter } = this.#parts;
+    const { store, ledger, timeline, codes, settings, clock, identity } = this.#parts;
     this.#wakeAt = Infinity;
+    if (this.#cluster?.live === false) {
+      this.wakeBy(timeline.now() + this.#cluster.pollInterval);
+      return;
+    }
     this.#wantsRoom = true;
-    const limit = Math.min(settings.poolSize - this.#runner.attempts.size, this.#batchSize);
+    const limit = Math.min(settings.poolSize - this.#runner.attempts.size, this.#pace.batchSize);
     const now = timeline.now();
-    const claim = store.claim({ node: settings.node, now, limit, handlers: codes.room() });
+    const claim = store.claim({ node: identity.node, now, limit, handlers: codes.room() });
     if (!(claim instanceof Promise)) {
-      this.#dispatch(claim, limit, now);
+      this.#dispatch(claim, limit);
       return;
     }
     this.#claiming = ledger
       .editedDuring(claim)
-      .then(({ reply, edited }) => this.#dispatch(reply, limit, now, edited))
+      .then(({ reply, edited }) => this.#dispatch(reply, limit, edited))
       .finally(() => {
         ledger.forgetEdited();
         this.#claiming = undefined;
-        const time = this.#wakeAt;
+        const time = Math.min(this.#wakeAt, timeline.now() + (this.#cluster?.pollInterval ?? Infinity));
         this.#wakeAt = Infinity;
         this.wakeBy(time);
       });
-    reporter.watch(this.#claiming, "Due tasks could not be claimed");
+    this.#parts.attend(this.#claiming);
     clock.track?.(this.#claiming);
   }
 
-  #dispatch({ tasks, nextDueAt }: Claim, limit: number, claimedAt: number, edited?: ReadonlySet<string>): void {
+  #dispatch({ tasks, now: claimedAt, nextDueAt }: Claim, limit: number, edited?: ReadonlySet<string>): void {
     const { clock, ledger, reporter, codes, settings } = this.#parts;
     const unrun: string[] = [];
     let now = clock.monotonic();
     const turnEnds = now + LONGEST_TURN;
     let inTime = 0;
+    const live = this.#cluster?.live ?? true;
     for (const task of tasks) {
       if (now <= turnEnds) inTime++;
       // A handler earlier in the batch may have changed this task, or stopped the scheduler.
       if (task.claimedBy === null) continue;
-      if (now > turnEnds || !this.#active || edited?.has(task.name)) unrun.push(task.name);
+      if (now > turnEnds || !this.#active || !live || edited?.has(task.name)) unrun.push(task.name);
       else now = this.#startRun(task);
     }
-    if (unrun.length > 0) reporter.watch(ledger.giveBack(unrun), "Claimed tasks could not be given back");
-    this.#batchSize = Math.min(2 * (now > turnEnds ? inTime : this.#batchSize), LARGEST_BATCH);
+    if (unrun.length > 0) this.#parts.attend(ledger.giveBack(unrun));
 
     const behind = nextDueAt <= claimedAt;
+    const shared = (this.#cluster?.publisher.peers.size ?? 0) > 0;
+    const pause = this.#pace.next({
+      claimed: tasks.length,
+      inTime: now > turnEnds ? inTime : undefined,
+      behind,
+      shared,
+    });
     if (behind && limit === 0) {
       if (!this.#saturated) reporter.emit("saturated", { poolSize: settings.poolSize });
       this.#saturated = true;
@@ -107,19 +124,31 @@ export class Dispatcher {
     this.#saturated &&= behind;
     // The tasks of a handler that is at its limit are not counted in `nextDueAt`.
     this.#wantsRoom = codes.limited;
+    if (pause > 0) this.#notBefore = now + pause;
     this.wakeBy(nextDueAt);
+  }
+
+  /** A node tries one twice-lost run at a time, so that an innocent one is not condemned with the one that kills it. */
+  #triesSuspect(): boolean {
+    return [...this.#runner.attempts.values()].some((attempt) => isSuspect(attempt.run));
   }
 
   /** Returns the monotonic time after it. */
   #startRun(task: TaskState): number {
-    const { codes, ledger, reporter } = this.#parts;
+    const { codes, ledger } = this.#parts;
     const code = codes.of(task);
     const run = code === undefined ? undefined : begin(task);
-    if (code !== undefined && run !== undefined) return this.#runner.start(task, run, code);
+    if (code !== undefined && run !== undefined) {
+      if (!isSuspect(run) || !this.#triesSuspect()) return this.#runner.start(task, run, code);
+      handBack(task, run, task.claimedAt);
+    }
+    // Whatever is in the way will take a while: another suspect, or code that the node has just let go of.
+    if (run !== undefined || code === undefined)
+      task.deferredUntil = task.claimedAt + (this.#cluster?.pollInterval ?? 0);
 
     task.claimedBy = null;
     takeQuestion(task, task.claimedAt);
-    reporter.watch(ledger.save(task, task.claimedAt), "A task could not be saved");
+    this.#parts.attend(ledger.save(task, task.claimedAt));
     return this.#parts.clock.monotonic();
   }
 }

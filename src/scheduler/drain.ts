@@ -49,6 +49,8 @@ export class Drain {
     engine.alarms.set(this.#deadline, Infinity);
     this.#deadlineAt = -Infinity;
     await engine.ledger.flushed();
+    await engine.cluster?.stop(engine.runner.allSaved);
+    engine.runner.allSaved = true;
     engine.alarms.turnOff();
     engine.blocking.stop();
     engine.results.breakOff();
@@ -62,13 +64,14 @@ export class Drain {
   }
 
   #abortAll(): void {
-    const { runner } = this.#engine;
+    const { runner, cluster } = this.#engine;
     this.#timeUp.resolve();
     this.#deadlineAt = -Infinity;
     for (const attempt of runner.attempts.values()) runner.interrupt(attempt, "stopped");
 
     // Cleaning up takes real time, whatever the scheduler's clock says.
     const grace = setTimeout(() => {
+      if (cluster !== undefined) cluster.contact.patient = false;
       for (const attempt of runner.attempts.values()) runner.abandon(attempt);
     }, this.#grace);
     this.#cancelGrace = () => clearTimeout(grace);

@@ -1,17 +1,22 @@
 import type { EventEmitter } from "node:events";
-import { after } from "../async/maybe.ts";
+import { after, type MaybePromise } from "../async/maybe.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import { timedStore } from "../cluster/timed-store.ts";
 import { followStep } from "../policy/commands.ts";
+import { isDurable } from "../stores/durable-store.ts";
 import type { Store } from "../stores/store.ts";
 import type { StoredRecord } from "../tasks/record.ts";
-import { isFinished, type TaskState } from "../tasks/state.ts";
+import { absentTask, isFinished, type TaskState } from "../tasks/state.ts";
 import { Alarms } from "../time/alarms.ts";
 import type { Clock } from "../time/clock.ts";
 import { Timeline } from "../time/timeline.ts";
+import { OptionError } from "../validation/options.ts";
 import { Asker } from "./asker.ts";
 import { BlockingWatch } from "./blocking.ts";
 import { Codes } from "./codes.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { ExecutorSet } from "./executors.ts";
+import { Identity } from "./identity.ts";
 import { Ledger } from "./ledger.ts";
 import type { Settings } from "./options.ts";
 import type { Parts } from "./parts.ts";
@@ -24,6 +29,9 @@ import { Watchdog } from "./watchdog.ts";
 export class Engine implements Parts {
   readonly settings: Settings;
   readonly store: Store;
+  readonly identity: Identity;
+  /** On a durable store. */
+  readonly cluster: Cluster | undefined;
   readonly clock: Clock;
   readonly timeline: Timeline;
   readonly alarms: Alarms;
@@ -42,7 +50,7 @@ export class Engine implements Parts {
 
   constructor(emitter: EventEmitter, settings: Settings) {
     this.settings = settings;
-    this.store = settings.store;
+    this.identity = new Identity(settings.node);
     this.clock = settings.clock;
     this.executors = new ExecutorSet(
       settings.executors,
@@ -51,8 +59,11 @@ export class Engine implements Parts {
     this.reporter = new Reporter(emitter, settings);
     this.timeline = new Timeline(this.clock, (step) => this.#stepped(step));
     this.alarms = new Alarms(this.clock, () => this.timeline.sync());
+    const { store, clock } = settings;
+    this.store = isDurable(store) ? timedStore(store, this.timeline, clock) : store;
     this.ledger = new Ledger(this.store, this.timeline, {
-      node: settings.node,
+      identity: this.identity,
+      absent: (name) => this.cluster?.publisher.absent(name) ?? absentTask(name),
       holds: (token) => this.runner.find(token) !== undefined,
       refused: (task) => this.runner.refused(task),
       saved: (task, records) => this.#saved(task, records),
@@ -74,10 +85,51 @@ export class Engine implements Parts {
       },
     });
     this.#watchdog = new Watchdog(this, this.runner);
-    this.dispatcher = new Dispatcher(this, this.runner);
+    this.cluster = isDurable(store)
+      ? new Cluster(this, store, {
+          runner: this.runner,
+          review: (task) => this.#watchdog.review(task),
+          wake: () => this.dispatcher.wake(),
+        })
+      : undefined;
+    this.dispatcher = new Dispatcher(this, this.runner, this.cluster);
     this.asker = new Asker(this);
     this.blocking = new BlockingWatch(this, () => this.runner.attempts.values());
-    this.store.attach({ pruned: (name) => this.codes.tasks.delete(name) });
+    this.store.attach({
+      pruned: (name) => this.codes.tasks.delete(name),
+      simulatedNow: clock.simulated ? () => clock.now() : undefined,
+    });
+  }
+
+  /** A ledger whose changes are part of the user's transaction. Nothing hears of them, since it may be rolled back. */
+  ledgerWithin(tx: unknown): Ledger {
+    const within = this.cluster?.store.within?.(tx);
+    if (within === undefined)
+      throw new OptionError("create: tx needs a store with transactions to join, such as postgresStore.");
+    const load: Store["load"] = async (names) => {
+      // For the store's time, which a process that has claimed nothing does not know yet.
+      await this.store.load([]);
+      return within.load(names);
+    };
+    return new Ledger({ ...this.store, load, save: (tasks) => within.save(tasks) }, this.timeline, {
+      identity: new Identity(this.identity.label),
+      absent: absentTask,
+      holds: () => false,
+      refused() {},
+      saved() {},
+    });
+  }
+
+  persist<T>(work: (tries: number) => MaybePromise<T>): MaybePromise<T> {
+    return this.cluster === undefined ? work(0) : this.cluster.contact.persist(work);
+  }
+
+  attend(work: unknown): void {
+    if (!(work instanceof Promise)) return;
+    const { cluster, reporter } = this;
+    work.catch((error) =>
+      cluster ? cluster.contact.failed(error) : reporter.error("Work on the store failed", error),
+    );
   }
 
   #saved(task: TaskState, records: readonly StoredRecord[]): void {
@@ -87,10 +139,14 @@ export class Engine implements Parts {
     this.results.review(task, records);
     this.#watchdog.review(task);
     this.asker.review(task);
+    if (records.length > 0) this.cluster?.recorded();
     for (const record of records) this.reporter.recorded(record);
   }
 
   #stepped(step: number): void {
+    this.dispatcher.wake();
+    // Many nodes share a durable store's times, so there every schedule follows the one clock, steps and all.
+    if (this.store.durable) return;
     const followed = after(this.store.list({ limit: Infinity }), (tasks) =>
       this.ledger.editEach(
         tasks.map((task) => task.name),
@@ -98,6 +154,5 @@ export class Engine implements Parts {
       ),
     );
     this.reporter.watch(followed, "The tasks could not follow a step of the clock");
-    this.dispatcher.wake();
   }
 }

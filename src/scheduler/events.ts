@@ -22,6 +22,11 @@ export interface SchedulerEvents {
   blocked: [block: { readonly tasks: readonly string[]; readonly duration: number }];
   /** A trigger threw, and will be asked again. */
   triggerFailed: [failure: { readonly task: string; readonly error: unknown }];
+  /** A durable store has stopped answering, and has started again after `duration` ms. */
+  storeDown: [failure: { readonly error: Error }];
+  storeUp: [outage: { readonly duration: number }];
+  /** Another node's lease has run out. Every node that sees this emits it. */
+  nodeLost: [loss: { readonly node: string }];
   taskChanged: [change: { readonly task: string; readonly change: TaskChange }];
 }
 

@@ -2,16 +2,21 @@ import { Batcher } from "../async/batcher.ts";
 import { after, type MaybePromise } from "../async/maybe.ts";
 import { begin, handBack } from "../policy/begin.ts";
 import { settle } from "../policy/settle.ts";
+import { StoreError } from "../stores/durable-store.ts";
 import type { Store, TaskQuery } from "../stores/store.ts";
 import type { StoredRecord } from "../tasks/record.ts";
-import { absentTask, NONE, type TaskState } from "../tasks/state.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import { NONE, type TaskState } from "../tasks/state.ts";
 import type { Timeline } from "../time/timeline.ts";
+import type { Identity } from "./identity.ts";
 
 /** Changes a task in place. It is called again, on a fresh copy, if somebody else saved the task first. */
 export type Change<T> = (task: TaskState, now: number) => T;
 
 export interface LedgerHost {
-  readonly node: string;
+  readonly identity: Identity;
+  /** What stands for a task that the store does not have. */
+  absent(name: string): TaskState;
   /** Whether this node has started the attempt with this token. */
   holds(token: number): boolean;
   /** A claimed task was not saved, because somebody else had saved it first. */
@@ -26,13 +31,18 @@ interface Edit {
   threw: boolean;
 }
 
+const LARGEST_EDIT = 2000;
+const REFUSALS_BEFORE_HOLD = 3;
+const LONGEST_HOLD = 1000;
+const MOST_REFUSALS = 100;
+
 /** Reads and changes the store's tasks for one node. Edits take effect in the order in which they were asked for. */
 export class Ledger {
   readonly #store: Store;
   readonly #timeline: Timeline;
   readonly #host: LedgerHost;
-  readonly #edits = new Batcher<Edit>((edits) => this.#apply(edits));
-  readonly #saves = new Batcher<TaskState>((tasks) => this.#saveClaimed(tasks));
+  readonly #edits: Batcher<Edit>;
+  readonly #saves: Batcher<TaskState>;
   /** The edits that the store has not yet confirmed. */
   readonly #unconfirmed = new Set<readonly Edit[]>();
   #edited: Set<string> | undefined;
@@ -41,6 +51,8 @@ export class Ledger {
     this.#store = store;
     this.#timeline = timeline;
     this.#host = host;
+    this.#edits = new Batcher((edits) => this.#applyInParts(edits), store.durable);
+    this.#saves = new Batcher((tasks) => this.#saveClaimed(tasks), store.durable);
   }
 
   edit<T>(name: string, change: Change<T>): MaybePromise<T> {
@@ -101,7 +113,7 @@ export class Ledger {
   /** The tasks as they are after this node's changes so far. They are not to be changed. */
   peek(names: readonly string[]): MaybePromise<TaskState[]> {
     const loaded = after(this.flushed(), () => this.#store.load(names));
-    return after(loaded, (tasks) => names.map((name, index) => this.#current(tasks[index] ?? absentTask(name))));
+    return after(loaded, (tasks) => names.map((name, index) => this.#current(tasks[index] ?? this.#host.absent(name))));
   }
 
   list(query: TaskQuery): MaybePromise<TaskState[]> {
@@ -111,40 +123,67 @@ export class Ledger {
 
   /** Spells out the attempt that a claim stands for, unless the claim is this node's and it has started none. */
   #current(task: TaskState): TaskState {
-    if (task.claimedBy !== this.#host.node || this.#host.holds(task.token)) begin(task);
+    if (!this.#host.identity.is(task.claimedBy) || this.#host.holds(task.token)) begin(task);
     return task;
   }
 
-  #apply(edits: Edit[]): MaybePromise<void> {
-    return after(this.#store.load(edits.map((edit) => edit.name)), (loaded) => {
-      const now = this.#timeline.now();
-      const tasks = new Map<string, TaskState>();
-      edits.forEach((edit, index) => {
-        const task = tasks.get(edit.name) ?? this.#dropUnstarted(loaded[index] ?? absentTask(edit.name), now);
-        tasks.set(edit.name, task);
-        try {
-          edit.result = edit.change(task, now);
-          edit.threw = false;
-        } catch (error) {
-          edit.result = error;
-          edit.threw = true;
-        }
-        settle(task, now);
-      });
-      const changed = [...tasks.values()].filter((task) => task.version > 0 || task.standing !== "gone");
-      return after(this.#write(changed), (refused) => {
-        if (refused.length === 0) return;
-        const names = new Set(refused.map((task) => task.name));
-        return this.#apply(edits.filter((edit) => names.has(edit.name)));
-      });
-    });
+  /** No call to a durable store is to be so large that it meets its time limit, or holds up the other nodes. */
+  #applyInParts(edits: Edit[], from = 0): MaybePromise<void> {
+    if (edits.length <= LARGEST_EDIT || !this.#store.durable) return this.#apply(edits, 0);
+    const to = from + LARGEST_EDIT;
+    return after(this.#apply(edits.slice(from, to), 0), () =>
+      to < edits.length ? this.#applyInParts(edits, to) : undefined,
+    );
   }
 
-  /** Lets go of what the store says this node holds, and it has not started. */
+  #apply(edits: Edit[], refusals: number): MaybePromise<void> {
+    const hold = refusals < REFUSALS_BEFORE_HOLD ? undefined : Math.min(2 ** refusals * 5, LONGEST_HOLD);
+    return after(
+      this.#store.load(
+        edits.map((edit) => edit.name),
+        hold,
+      ),
+      (loaded) => {
+        const now = this.#timeline.now();
+        const tasks = new Map<string, TaskState>();
+        edits.forEach((edit, index) => {
+          const task = tasks.get(edit.name) ?? this.#dropUnstarted(loaded[index] ?? this.#host.absent(edit.name), now);
+          tasks.set(edit.name, task);
+          try {
+            edit.result = edit.change(task, now);
+            edit.threw = false;
+          } catch (error) {
+            edit.result = error;
+            edit.threw = true;
+          }
+          settle(task, now);
+        });
+        const changed = [...tasks.values()].filter((task) => task.version > 0 || task.standing !== "gone");
+        return after(this.#write(changed), (refused) => {
+          if (refused.length === 0) return;
+          const names = new Set(refused.map((task) => task.name));
+          if (refusals === MOST_REFUSALS) {
+            throw new StoreError(
+              `${ownerOf(refused[0]?.name)} could not be saved: others keep changing it, or have it locked.`,
+              { transient: true },
+            );
+          }
+          return this.#apply(
+            edits.filter((edit) => names.has(edit.name)),
+            refusals + 1,
+          );
+        });
+      },
+    );
+  }
+
+  /** Lets go of what the store says this node holds, and it has not started. The rest moves to its present lease. */
   #dropUnstarted(task: TaskState, now: number): TaskState {
     this.#current(task).claimedBy = null;
     for (const run of task.runs) {
-      if (run.node === this.#host.node && !this.#host.holds(run.token)) handBack(task, run, now);
+      if (!this.#host.identity.is(run.node)) continue;
+      if (this.#host.holds(run.token)) run.node = this.#host.identity.node;
+      else handBack(task, run, now);
     }
     return task;
   }
@@ -160,7 +199,7 @@ export class Ledger {
 
   /** Returns the tasks that the store refused. */
   #write(tasks: readonly TaskState[]): MaybePromise<readonly TaskState[]> {
-    for (const task of tasks) for (const record of task.records) record.node ||= this.#host.node;
+    for (const task of tasks) for (const record of task.records) record.node ||= this.#host.identity.node;
     const refused = this.#store.save(tasks);
     return refused instanceof Promise ? refused.then(this.#written.bind(this, tasks)) : this.#written(tasks, refused);
   }

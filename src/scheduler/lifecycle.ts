@@ -68,7 +68,7 @@ export class Lifecycle {
   }
 
   async #startUp(wanted: () => boolean): Promise<void> {
-    const { alarms, asker, dispatcher, reporter, settings } = this.#engine;
+    const { alarms, asker, dispatcher, reporter, settings, cluster } = this.#engine;
     await this.#drain?.done;
     // An edit may switch on a class whose `configureTasks` has not been called.
     const reloaded = (): void => reporter.watch(this.#registrations.configure(), "configureTasks failed");
@@ -77,8 +77,13 @@ export class Lifecycle {
     if (wanted()) await this.#configuration.enforce();
     if (wanted()) await this.#definitions.start();
     if (!wanted()) return;
-    this.#running = true;
     alarms.turnOn(!settings.daemon);
+    await cluster?.start().catch(async (error) => {
+      if (wanted()) await this.stop(0);
+      throw error;
+    });
+    if (!wanted()) return;
+    this.#running = true;
     asker.start();
     dispatcher.start();
   }

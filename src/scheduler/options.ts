@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { type PropertySources, propertySources } from "../config/sources.ts";
+import type { HistoryLimits } from "../stores/durable-store.ts";
 import { MemoryStore } from "../stores/memory/memory-store.ts";
 import type { Store } from "../stores/store.ts";
 import type { Executor } from "../tasks/options.ts";
@@ -8,7 +9,8 @@ import type { Run } from "../tasks/run.ts";
 import { readZone } from "../tasks/spec.ts";
 import { defaultLogger, type Logger } from "../telemetry/logger.ts";
 import { type Clock, systemClock } from "../time/clock.ts";
-import { type Rules, readOptions, readValue } from "../validation/options.ts";
+import type { Duration } from "../time/duration.ts";
+import { OptionError, type Rules, readOptions, readValue } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 
 export type ErrorHandler = (error: unknown, run: Run) => unknown;
@@ -38,6 +40,12 @@ export interface SchedulerOptions {
   node?: { id?: string };
   /** Lets the process exit while the scheduler is started. Default: false. */
   daemon?: boolean;
+  /** On a durable store: how long a node may go without a sign of life before its runs are taken over. Default: 10 s. */
+  lease?: Duration;
+  /** On a durable store: how long the event loop may be blocked before the lease is left to run out. Default: 5 min. */
+  maxStall?: Duration;
+  /** How much history a durable store keeps. Default: 7 days, 1,000 records a task, and 1,000,000 in all. */
+  history?: { maxAge?: Duration; perTask?: number; total?: number };
 }
 
 export interface Settings {
@@ -53,11 +61,18 @@ export interface Settings {
   readonly clock: Clock;
   readonly node: string;
   readonly daemon: boolean;
+  readonly lease: number;
+  readonly maxStall: number;
+  readonly history: HistoryLimits;
 }
 
 const OWNER = "TaskScheduler";
 
-const rules: Rules<SchedulerOptions> = {
+const SHORTEST_LEASE = 200;
+
+const historyRules: Rules<HistoryLimits> = { maxAge: is.duration, perTask: is.integer(1), total: is.integer(1) };
+
+const rules: Rules<SchedulerOptions & { lease?: number; maxStall?: number }> = {
   store: is.withMethods("a store", "attach", "claim", "save"),
   poolSize: is.integer(1),
   zone: is.text,
@@ -69,6 +84,9 @@ const rules: Rules<SchedulerOptions> = {
   clock: is.withMethods("a clock, such as a ManualClock", "now", "monotonic", "setTimer"),
   node: is.satisfying("{ id }", (value) => typeof value === "object"),
   daemon: is.boolean,
+  lease: is.duration,
+  maxStall: is.duration,
+  history: is.satisfying("{ maxAge, perTask, total }", (value) => typeof value === "object"),
 };
 
 export function readSettings(given: SchedulerOptions): Settings {
@@ -77,7 +95,17 @@ export function readSettings(given: SchedulerOptions): Settings {
   const executors = { ...options.executors };
   for (const [name, value] of Object.entries(executors))
     readValue(OWNER, `executors.${name}`, executorObjectRule, value);
+  const { lease = 10_000, maxStall = 300_000 } = options;
+  if (lease < SHORTEST_LEASE)
+    throw new OptionError(`${OWNER}: lease must be at least ${SHORTEST_LEASE} ms; got ${lease} ms.`);
+  if (options.history !== undefined && !options.store?.durable) {
+    throw new OptionError(`${OWNER}: history needs a durable store; the memory store keeps the latest 10,000 records.`);
+  }
+  const history = readOptions(`${OWNER}, history`, historyRules, options.history ?? {});
   return {
+    lease,
+    maxStall: Math.max(maxStall, lease),
+    history: { maxAge: 7 * 86_400_000, perTask: 1000, total: 1_000_000, ...history },
     executors,
     store: options.store ?? new MemoryStore(),
     poolSize: options.poolSize ?? 1000,

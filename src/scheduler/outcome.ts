@@ -8,11 +8,13 @@ const SUCCEEDED: Outcome = { status: "succeeded", retryable: false, details: und
 /** How an attempt went, given what its handler returned or threw. An abort has decided that already. */
 export function outcomeOf(attempt: Attempt, threw: boolean, result: unknown): Outcome {
   const { verdict, log } = attempt;
-  const outcome = verdict?.outcome ?? (threw ? failure(result) : success(attempt, result));
+  const outcome = verdict?.outcome ?? (threw ? failure(attempt, result) : success(attempt, result));
   return log === undefined ? outcome : { ...outcome, details: { ...outcome.details, log: log.toString() } };
 }
 
-function failure(error: unknown): Outcome {
+function failure({ leaseLost }: Attempt, error: unknown): Outcome {
+  if (leaseLost !== undefined)
+    return { status: "cancelled", retryable: false, details: { reason: "leaseLost", error: describeError(error) } };
   return { status: "failed", retryable: !isNonRetryable(error), details: { error: describeError(error) } };
 }
 

@@ -1,9 +1,11 @@
+import type { MaybePromise } from "../async/maybe.ts";
 import type { Store } from "../stores/store.ts";
 import type { Alarms } from "../time/alarms.ts";
 import type { Clock } from "../time/clock.ts";
 import type { Timeline } from "../time/timeline.ts";
 import type { Codes } from "./codes.ts";
 import type { ExecutorSet } from "./executors.ts";
+import type { Identity } from "./identity.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Settings } from "./options.ts";
 import type { Reporter } from "./reporter.ts";
@@ -13,6 +15,7 @@ import type { Results } from "./results.ts";
 export interface Parts {
   readonly settings: Settings;
   readonly store: Store;
+  readonly identity: Identity;
   readonly clock: Clock;
   readonly timeline: Timeline;
   readonly alarms: Alarms;
@@ -21,4 +24,8 @@ export interface Parts {
   readonly executors: ExecutorSet;
   readonly results: Results;
   readonly reporter: Reporter;
+  /** Does work on the store again after each failure, until the node stops. It must be safe to repeat. */
+  persist<T>(work: (tries: number) => MaybePromise<T>): MaybePromise<T>;
+  /** For work on the store that nobody awaits, and that upkeep makes good if it fails. */
+  attend(work: unknown): void;
 }

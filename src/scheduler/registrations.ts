@@ -72,7 +72,7 @@ export class Registrations {
     const tasks = this.tasksOf([target]);
     this.#registered.delete(target);
     this.#executors.disown(target);
-    await Promise.all(tasks.map((task) => task.cancel()));
+    await Promise.all(tasks.map((task) => this.#definitions.remove(task)));
   }
 
   /** Has each object's `configureTasks` called once, in the order of registration, as soon as its conditions hold. */
@@ -126,7 +126,7 @@ export class Registrations {
       });
     } catch (error) {
       // The next `start()` calls it again, and it must not find its own tasks there.
-      await Promise.all(tasks.splice(declared).map((task) => task.cancel()));
+      await Promise.all(tasks.splice(declared).map((task) => this.#definitions.remove(task)));
       registration.configured = undefined;
       throw error;
     }

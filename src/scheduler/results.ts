@@ -64,6 +64,10 @@ export class Results {
     else this.#byTask.set(task.name, result);
   }
 
+  dropTask(name: string): void {
+    this.#byTask.delete(name);
+  }
+
   ofRun(id: string): Result {
     return resultIn(this.#byRun, id);
   }
@@ -130,6 +134,7 @@ function promiseOf({ threw, value }: Ending): Promise<unknown> {
 function endingOf({ task, status, details }: StoredRecord): Ending {
   if (status === "succeeded") return { threw: false, value: decode(details?.result) };
   if (status === "timedOut") return { threw: true, value: new TimeoutError(details?.error?.message) };
+  if (status === "lost") return { threw: true, value: new Error(`${ownerOf(task)}: the run was lost with its node.`) };
   if (details?.error) return { threw: true, value: Object.assign(new Error(), details.error) };
   return { threw: true, value: new RunCancelledError(`${ownerOf(task)}: the run was ${status} (${details?.reason}).`) };
 }

@@ -3,6 +3,7 @@ import { isThenable, type MaybePromise } from "../async/maybe.ts";
 import { handBack } from "../policy/begin.ts";
 import { conclude, heldRun, type Outcome, release } from "../policy/end.ts";
 import { settle } from "../policy/settle.ts";
+import { isSuspect } from "../policy/takeover.ts";
 import { RunCancelledError, TimeoutError } from "../tasks/errors.ts";
 import type { Run, RunReason } from "../tasks/run.ts";
 import { ownerOf } from "../tasks/spec.ts";
@@ -37,6 +38,8 @@ export class Runner {
   readonly #parts: Parts;
   readonly #host: RunnerHost;
   readonly attempts: Pool;
+  /** Whether the end of every attempt has reached the store. */
+  allSaved = true;
   #calling: Attempt | undefined;
   /** When a handler last gave the event loop back, on the monotonic clock. */
   #lastReturned = -Infinity;
@@ -63,15 +66,16 @@ export class Runner {
     const { way } = code;
     this.#calling = attempt;
     code.running++;
-    if (task.records.length > 0) this.#saveStart(attempt);
-    if (way.on === "loop") this.#announce(attempt);
+    const suspect = isSuspect(run);
+    if (task.records.length > 0 && !suspect) this.#saveStart(attempt);
+    if (way.on === "loop" && !suspect) this.#announce(attempt);
     else attempt.started = clock.monotonic();
 
     let threw = false;
     let pending = false;
     let result: unknown;
     try {
-      result = way.on === "loop" ? inEmptyContext(way.call, attempt.view) : this.#launch(attempt, way.call);
+      result = suspect ? this.#callWhenSaved(attempt) : this.#call(attempt);
       pending = isThenable(result);
     } catch (error) {
       threw = true;
@@ -111,7 +115,7 @@ export class Runner {
       const run = heldRun(task, attempt.token);
       if (run !== undefined) conclude(task, run, outcomeOf(attempt, true, error), now);
     });
-    this.#parts.reporter.watch(saved, "A timeout could not be recorded");
+    this.#parts.attend(saved);
     this.#parts.reporter.failed(error, attempt.view);
   }
 
@@ -121,17 +125,58 @@ export class Runner {
     this.#abort(attempt, { status: "cancelled", retryable: false, details: { reason } }, error);
   }
 
+  /** Saves the starts of the attempts that have turned out to be long. A store may be slowed by claims that stay. */
+  saveLongStarts(startedBefore: number): void {
+    for (const attempt of this.attempts.values()) {
+      if (!attempt.ended && attempt.started < startedBefore) this.#saveStart(attempt, true);
+    }
+  }
+
+  /** Another node may take the run over. If the handler succeeds all the same before that, its result counts. */
+  leaseLost(attempt: Attempt): void {
+    if (attempt.ended) return;
+    attempt.leaseLost ??= new RunCancelledError(`${ownerOf(attempt.name)}: this node could not renew its lease.`);
+    attempt.abortSignal();
+  }
+
   /** Ends an aborted attempt without its handler. Whatever that does later is ignored. */
   abandon(attempt: Attempt): void {
     if (attempt.ended) return;
     const { reporter, clock } = this.#parts;
     const record = attempt.toRecord();
+    // The handler may still be at work, so other nodes wait as long as they would for a node that has died.
+    if (this.#parts.store.durable && attempt.verdict?.outcome.details?.reason === "stopped")
+      attempt.heldBack = this.#parts.settings.lease;
     this.#end(attempt, true, undefined, clock.monotonic());
     reporter.emit("abandoned", record);
     reporter.log(
       "warn",
       `${ownerOf(attempt.name)}: run ${record.id} did not return after its signal was aborted, and is abandoned. Its code may still be running.`,
     );
+  }
+
+  #call(attempt: Attempt): unknown {
+    const { way } = attempt.code;
+    return way.on === "loop" ? inEmptyContext(way.call, attempt.view) : this.#launch(attempt, way.call);
+  }
+
+  /** If the node dies now, the store must be able to tell this run from those that were only claimed along with it. */
+  async #callWhenSaved(attempt: Attempt): Promise<unknown> {
+    attempt.claimed = undefined;
+    const [vouched] = await Promise.allSettled([
+      this.#parts.ledger.edit(attempt.name, (task) => {
+        const run = heldRun(task, attempt.token);
+        if (run !== undefined) run.vouched = true;
+        return run !== undefined;
+      }),
+    ]);
+    if (vouched.status === "rejected" || !vouched.value) {
+      attempt.rejection = new Error("Its start could not be saved.");
+      return;
+    }
+    if (attempt.code.way.on === "loop") this.#announce(attempt);
+    this.#host.moved(attempt);
+    return this.#call(attempt);
   }
 
   #await(attempt: Attempt, result: PromiseLike<unknown>): void {
@@ -181,13 +226,13 @@ export class Runner {
   }
 
   /** The claim stands for the start, so the start is saved only if there is news, or the task may be claimed again. */
-  #saveStart(attempt: Attempt): void {
+  #saveStart(attempt: Attempt, always = false): void {
     const { claimed, run } = attempt;
     if (claimed === undefined) return;
     settle(claimed, run.startedAt);
-    if (claimed.records.length === 0 && claimed.dueAt === Infinity) return;
+    if (!always && claimed.records.length === 0 && claimed.dueAt === Infinity) return;
     attempt.claimed = undefined;
-    this.#parts.reporter.watch(this.#parts.ledger.save(claimed, run.startedAt), "A run's start could not be recorded");
+    this.#parts.attend(this.#parts.ledger.save(claimed, run.startedAt));
   }
 
   #end(attempt: Attempt, threw: boolean, result: unknown, ended: number): void {
@@ -201,9 +246,16 @@ export class Runner {
     if (saved === undefined) this.#free(attempt);
     else {
       this.attempts.add(attempt);
-      this.#parts.reporter.watch(
-        saved.finally(() => this.#free(attempt)),
-        "A run's end could not be recorded",
+      saved.then(
+        () => this.#free(attempt),
+        (error) => {
+          this.allSaved = false;
+          this.#parts.reporter.error(
+            `${ownerOf(attempt.name)}: the end of run ${attempt.view.id} could not be recorded`,
+            error,
+          );
+          this.#free(attempt);
+        },
       );
     }
   }
@@ -221,7 +273,9 @@ export class Runner {
     const ending = { outcome: outcomeOf(attempt, threw, result), at: timeline.toWall(ended) };
     attempt.ending = ending;
     if (claimed !== undefined) finish(claimed, attempt);
-    const saved = claimed === undefined ? this.#finishInStore(attempt) : ledger.save(claimed, ending.at);
+    const saved = this.#parts.persist((tries) =>
+      claimed === undefined || tries > 0 ? this.#finishInStore(attempt) : ledger.save(claimed, ending.at),
+    );
     if (ending.outcome.status === "failed") reporter.failed(result, attempt.view);
     return saved;
   }
@@ -239,11 +293,13 @@ export class Runner {
       );
     }
     code.rejected = true;
-    return this.#parts.ledger.edit(name, (task, now) => {
-      const run = heldRun(task, token);
-      if (run !== undefined) handBack(task, run, now);
-      task.deferredUntil = now + OFFER_AGAIN_AFTER;
-    });
+    return this.#parts.persist(() =>
+      this.#parts.ledger.edit(name, (task, now) => {
+        const run = heldRun(task, token);
+        if (run !== undefined) handBack(task, run, now);
+        task.deferredUntil = now + OFFER_AGAIN_AFTER;
+      }),
+    );
   }
 }
 
@@ -255,4 +311,5 @@ function finish(task: TaskState, attempt: Attempt): void {
   run.startedAt = attempt.run.startedAt;
   conclude(task, run, ending.outcome, ending.at);
   release(task, run, ending.at);
+  run.dueAt += attempt.heldBack;
 }

@@ -1,21 +1,24 @@
 import type { MaybePromise } from "../async/maybe.ts";
+import { backfill } from "../policy/backfill.ts";
 import { type CancelResult, cancel, pause, refresh, rerun, resume, runNow } from "../policy/commands.ts";
 import { changePlan, reset } from "../policy/define.ts";
 import { encodeData } from "../tasks/data.ts";
 import { TaskNotFoundError } from "../tasks/errors.ts";
 import { planOfSpec } from "../tasks/plan.ts";
-import { runId } from "../tasks/record.ts";
+import { runId, type StoredRecord } from "../tasks/record.ts";
 import type { RunRecord } from "../tasks/run.ts";
 import { completeSpec, overlay, ownerOf, readTask, type Spec } from "../tasks/spec.ts";
 import { type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
 import type { TaskStatus } from "../tasks/status.ts";
-import { OptionError, readOptions, show } from "../validation/options.ts";
+import type { Instant } from "../time/instant.ts";
+import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 import { runsOf, statusesOf } from "./describe.ts";
 import type { Engine } from "./engine.ts";
 import type { TaskChange } from "./events.ts";
 import { optionsOf, type Schedule } from "./forms.ts";
 import type { Change } from "./ledger.ts";
+import { awaitAnywhere } from "./remote-results.ts";
 import { isAwaited, type Result, resultOf } from "./results.ts";
 
 /** A run that was asked for by hand. */
@@ -72,6 +75,11 @@ export class ScheduledTask<Value = unknown> {
     if (executor !== undefined)
       throw new OptionError(`${owner}: its executor goes with its code, and cannot be changed.`);
     const { codes, settings } = this.#engine;
+    if (trigger !== undefined && this.#engine.store.durable) {
+      throw new OptionError(
+        `${owner}: a custom trigger is code, which a durable store cannot keep for the other nodes.`,
+      );
+    }
     if (trigger !== undefined && !codes.tasks.has(name)) {
       throw new OptionError(`${owner}: only a task that is defined in this node's code can have a custom trigger.`);
     }
@@ -103,20 +111,34 @@ export class ScheduledTask<Value = unknown> {
   /** Runs the task once, outside its schedule and even while it is paused. `overlap` applies. */
   async runNow(data?: unknown): Promise<RunHandle<Value>> {
     const json = encodeData(ownerOf(this.name), data);
-    return this.#request((task, now) => runNow(task, json, now));
+    return (await this.#request((task, now) => [runNow(task, json, now)]))[0] as RunHandle<Value>;
   }
 
   /** Adds an attempt to a run that has ended, with its id, slot and data. */
   async rerun(id: string): Promise<RunHandle<Value>> {
-    await this.#engine.ledger.flushed();
-    const last = (await this.#engine.store.history(this.name, Infinity)).find((record) => runId(record) === id);
+    const last = (await this.#history()).find((record) => runId(record) === id);
     this.#result = undefined;
-    return this.#request((task, now) => {
+    const [handle] = await this.#request((task, now) => {
       const run = `${ownerOf(this.name)}: run ${show(id)}`;
       if (task.runs.some((live) => runId(live) === id)) throw new Error(`${run} has not ended.`);
       if (last === undefined) throw new Error(`${run} is not in its history.`);
-      return rerun(task, last, now);
+      return [rerun(task, last, now)];
     });
+    return handle as RunHandle<Value>;
+  }
+
+  /**
+   * Runs the slots from `from` to `to` that have gone by and have no success in the history, oldest first. They wait
+   * their turn, and are never skipped. For a cron or `fixedRate` task; 1,000 slots at most.
+   */
+  async backfill(range: { from: Instant; to: Instant }): Promise<RunHandle<Value>[]> {
+    const owner = ownerOf(this.name);
+    const given = readOptions<{ from: number; to: number }>(owner, { from: is.instant, to: is.instant }, range);
+    const from = readValue(owner, "from", is.instant, given.from);
+    const to = readValue(owner, "to", is.instant, given.to);
+    if (to < from) throw new OptionError(`${owner}: the range of a backfill ends before it starts.`);
+    const history = await this.#history();
+    return this.#request((task, now) => backfill(task, history, from, to, now));
   }
 
   /**
@@ -130,27 +152,47 @@ export class ScheduledTask<Value = unknown> {
       { interrupt: is.boolean },
       options,
     );
-    const { codes, ledger } = this.#engine;
+    const { codes, ledger, timeline } = this.#engine;
+    timeline.sync();
+    const unstored = codes.tasks.get(name)?.declared?.offered === false;
     codes.tasks.delete(name);
-    const result = await ledger.edit(name, (task, now) => cancel(task, interrupt, now));
+    const found = await ledger.edit(name, (task, now) => cancel(task, interrupt, now));
+    const result = found === "notFound" && unstored ? "cancelled" : found;
     if (result !== "notFound") this.#changed("cancelled");
     return result;
   }
 
   /** What a one-off's handler returns. Rejects if its run fails for good, or is skipped or cancelled. */
   async result(): Promise<Value> {
-    const { results, store } = this.#engine;
+    const { results, cluster } = this.#engine;
     const task = await this.#read();
-    if (isAwaited(task)) this.#result = results.ofTask(this.name);
-    if (this.#result !== undefined) return this.#result.get() as Promise<Value>;
+    if (isAwaited(task)) {
+      this.#result = results.ofTask(this.name);
+      if (cluster !== undefined) {
+        const ended = async (): Promise<StoredRecord | undefined> =>
+          isAwaited(await this.#read()) ? undefined : this.#lastOfOneOff();
+        return awaitAnywhere(this.#engine, this.#result, ended, () => results.dropTask(this.name)) as Promise<Value>;
+      }
+    }
+    if (this.#result !== undefined && (cluster === undefined || this.#result.known))
+      return this.#result.get() as Promise<Value>;
     if (task.life !== "cancelled" && !planOf(task).oneOff) {
       throw new TypeError(`${ownerOf(this.name)} is not a one-off, so it has no one result; runNow() gives a run's.`);
     }
-    const records = await store.history(this.name, Infinity);
+    return resultOf(await this.#lastOfOneOff()) as Promise<Value>;
+  }
+
+  async #lastOfOneOff(): Promise<StoredRecord> {
+    const records = await this.#history();
     const scheduled = records.find((record) => !record.manual) ?? records[0];
     const last = records.find((record) => record.uid === scheduled?.uid && record.seq === scheduled.seq);
     if (last === undefined) throw new TaskNotFoundError(this.name);
-    return resultOf(last) as Promise<Value>;
+    return last;
+  }
+
+  async #history(): Promise<readonly StoredRecord[]> {
+    await this.#engine.ledger.flushed();
+    return this.#engine.store.history(this.name, Infinity);
   }
 
   async #read(): Promise<TaskState> {
@@ -165,16 +207,30 @@ export class ScheduledTask<Value = unknown> {
     });
   }
 
-  async #request(ask: Change<LiveRun>): Promise<RunHandle<Value>> {
-    const { results } = this.#engine;
-    let id = "";
-    const result = await this.#edit((task, now) => {
-      // The run has another id if the change has to be made again.
-      results.dropRun(id);
-      id = runId(ask(task, now));
-      return results.ofRun(id);
+  async #request(ask: Change<LiveRun[]>): Promise<RunHandle<Value>[]> {
+    const { results, cluster } = this.#engine;
+    let ids: string[] = [];
+    return this.#edit((task, now) => {
+      // The runs have other ids if the change has to be made again.
+      for (const id of ids) results.dropRun(id);
+      ids = ask(task, now).map(runId);
+      return ids.map((id) => {
+        // A run that another node makes would leave its result waiting here, so in a cluster none waits unasked.
+        const result = cluster === undefined ? results.ofRun(id) : undefined;
+        return { id, result: () => (result?.get() ?? this.#resultAnywhere(id)) as Promise<Value> };
+      });
     });
-    return { id, result: () => result.get() as Promise<Value> };
+  }
+
+  #resultAnywhere(id: string): Promise<unknown> {
+    const { results } = this.#engine;
+    const ended = async (): Promise<StoredRecord | undefined> => {
+      if ((await this.#read()).runs.some((run) => runId(run) === id && run.sequel !== "none")) return undefined;
+      const last = (await this.#history()).find((record) => runId(record) === id);
+      if (last === undefined) throw new Error(`${ownerOf(this.name)}: run ${show(id)} is no longer in its history.`);
+      return last;
+    };
+    return awaitAnywhere(this.#engine, results.ofRun(id), ended, () => results.dropRun(id));
   }
 
   #changed(change: TaskChange): void {

@@ -1,4 +1,5 @@
 import { after, type MaybePromise } from "../async/maybe.ts";
+import { markerOf } from "../cluster/publisher.ts";
 import { type Definition, define, redefine, startSchedule } from "../policy/define.ts";
 import { encodeData } from "../tasks/data.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
@@ -11,8 +12,8 @@ import { newUid } from "../tasks/uid.ts";
 import { OptionError, readOptions, readValue, show } from "../validation/options.ts";
 import * as is from "../validation/rules.ts";
 import { codeFor } from "./codes.ts";
+import type { Engine } from "./engine.ts";
 import { type Work, wayOf } from "./launch.ts";
-import type { Parts } from "./parts.ts";
 
 export interface HandlerOptions {
   /** The most attempts of this handler at once on this node. Default: no limit but the pool. */
@@ -24,6 +25,8 @@ export interface HandlerOptions {
 export interface CreateOptions {
   /** What to do with a name that is taken. Default: `"error"`, and then none of the tasks is created. */
   ifExists?: "error" | "keep" | "replace";
+  /** On PostgreSQL: a client with an open transaction. The tasks are created if, and when, it commits. */
+  tx?: unknown;
 }
 
 /** The names that were given to `create`, by what became of them. */
@@ -34,7 +37,7 @@ export interface CreateResult {
 }
 
 export function addHandler(
-  { codes, executors }: Parts,
+  { codes, executors, cluster, reporter }: Engine,
   name: string,
   handler: Work["handler"],
   options: HandlerOptions,
@@ -48,20 +51,25 @@ export function addHandler(
   );
   if (codes.handlers.has(name)) throw new OptionError(`${owner} is registered already.`);
   codes.handlers.set(name, codeFor(wayOf(owner, { handler, executor }, executors), undefined, concurrency));
+  reporter.watch(cluster?.publish([markerOf(name)]), `${owner} could not be announced`);
 }
 
 export function createTasks(
-  parts: Parts,
+  engine: Engine,
   tasks: readonly StoredTaskOptions[],
   options: CreateOptions,
 ): MaybePromise<CreateResult> {
-  const { ledger, timeline, reporter } = parts;
-  const { ifExists = "error" } = readOptions<CreateOptions>(
+  const { timeline, reporter } = engine;
+  const { ifExists = "error", tx } = readOptions<CreateOptions>(
     "create",
-    { ifExists: is.oneOf("error", "keep", "replace") },
+    {
+      ifExists: is.oneOf("error", "keep", "replace"),
+      tx: is.satisfying("a database client", (value) => typeof value === "object" && value !== null),
+    },
     options,
   );
-  const definitions = tasks.map((task) => readStoredTask(task, parts.settings.zone));
+  const ledger = tx === undefined ? engine.ledger : engine.ledgerWithin(tx);
+  const definitions = tasks.map((task) => readStoredTask(task, engine.settings.zone));
   const names = tasks.map((task) => task.name);
   if (ifExists === "error") checkDistinct(names);
 

@@ -79,7 +79,7 @@ export class Watchdog {
     }
     if (attempt.replaceAt <= timeline.toWall(now)) {
       attempt.replaceAt = Infinity;
-      reporter.watch(ledger.edit(attempt.name, replaceIfDue), "A run could not be replaced");
+      this.#parts.attend(this.#parts.persist(() => ledger.edit(attempt.name, replaceIfDue)));
     }
     this.reset(attempt);
   }

@@ -1,4 +1,5 @@
 import { dateOrNull } from "../time/instant.ts";
+import { labelOf } from "./node.ts";
 import type { RunError, RunReason, RunRecord, RunStatus } from "./run.ts";
 import type { LiveRun } from "./state.ts";
 
@@ -70,7 +71,7 @@ export function publicRecord(record: StoredRecord): RunRecord {
     startedAt: dateOrNull(record.startedAt),
     endedAt: dateOrNull(record.endedAt),
     attempt: record.attempt,
-    node: record.node,
+    node: labelOf(record.node),
     shard: 0,
     count: record.count,
     manual: record.manual,

@@ -37,7 +37,8 @@ export type Handler<Data = unknown, Result = unknown> = (run: Run<Data>) => Resu
 export type RunStatus = "running" | "succeeded" | "failed" | "timedOut" | "cancelled" | "lost" | "skipped";
 
 /** Why slots were skipped (`overlap`, `misfire`, `paused`), or why a run was cancelled or never started. */
-export type RunReason = "overlap" | "misfire" | "paused" | "rescheduled" | "cancelled" | "replaced" | "stopped";
+export type RunReason =
+  "overlap" | "misfire" | "paused" | "rescheduled" | "cancelled" | "replaced" | "stopped" | "leaseLost";
 
 /** A thrown value, as history keeps it. */
 export interface RunError {

@@ -18,6 +18,8 @@ export interface LiveRun {
   failures: number;
   /** The attempts whose node was lost. */
   losses: number;
+  /** Whether its node saved the start of this attempt before it called the handler. */
+  vouched: boolean;
   /** The id of the one node that may make its attempts, if it is tied to one. */
   only: string | null;
   /** When the next attempt may start. */

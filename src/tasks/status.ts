@@ -1,7 +1,8 @@
 import type { Spec } from "./spec.ts";
 
-/** `waiting` is for the next slot. `notFound` is a task that was cancelled, or never was. */
-export type TaskPhase = "waiting" | "running" | "retrying" | "paused" | "disabled" | "finished" | "notFound";
+/** `waiting` is for the next slot. `orphaned` waits for a node that has its code. `notFound` is a task that was cancelled, or never was. */
+export type TaskPhase =
+  "waiting" | "running" | "retrying" | "paused" | "disabled" | "orphaned" | "finished" | "notFound";
 
 export interface TaskStatus {
   readonly name: string;
@@ -18,6 +19,8 @@ export interface TaskStatus {
   readonly handler: string | null;
   /** The options in force, with durations and instants in milliseconds. */
   readonly options: Spec;
+  /** The options as its code, configuration or `create` gave them. */
+  readonly defined: Spec;
   /** Whether a `reschedule` hides what the task was defined with. */
   readonly rescheduled: boolean;
 }

@@ -30,6 +30,7 @@ class Timer extends Queued {
  * await clock.advance("7d");
  */
 export class ManualClock implements Clock {
+  readonly simulated: boolean = true;
   readonly #timers = new TimeQueue<Timer>();
   /** The timers that a step of the wall clock wakes. */
   readonly #watchers = new Set<Timer>();

@@ -9,6 +9,8 @@ export interface Clock {
    * sooner, so the caller checks the time. Returns a function that cancels the timer.
    */
   setTimer(delay: number, wake: () => void, keepAlive: boolean): () => void;
+  /** Whether its time is made up. A durable store then goes by it too, and leases are renewed without a thread. */
+  readonly simulated?: boolean;
   /** Is told of work that takes real time, so that a simulated clock can let it finish. */
   track?(work: PromiseLike<unknown>): void;
 }

@@ -13,6 +13,7 @@ export class Timeline {
   /** The true offset is from `#offset` up to `#ceiling`, for all that the readings since the last step can tell. */
   #offset = Number.NaN;
   #ceiling = Number.NaN;
+  #followsStore = false;
 
   constructor(clock: Clock, onStep: (step: number) => void) {
     this.#clock = clock;
@@ -34,11 +35,24 @@ export class Timeline {
   }
 
   sync(): void {
-    // The wall clock is rounded down and read between two monotonic readings, which bounds the true offset.
+    if (this.#followsStore) return;
     const before = this.#clock.monotonic();
     const wall = this.#clock.now();
-    const least = wall - this.#clock.monotonic();
-    const most = wall + 1 - before;
+    this.#adjust(before, wall, this.#clock.monotonic());
+  }
+
+  /** Takes a reading of a store's clock. From the first one on, that is the wall clock. */
+  observe(before: number, time: number, after: number): void {
+    if (this.#clock.simulated) return;
+    if (!this.#followsStore) this.#offset = this.#ceiling = Number.NaN;
+    this.#followsStore = true;
+    this.#adjust(before, time, after);
+  }
+
+  /** The time is rounded down and was read between two monotonic readings, which bounds the true offset. */
+  #adjust(before: number, time: number, after: number): void {
+    const least = time - after;
+    const most = time + 1 - before;
     if (least < this.#ceiling && this.#offset < most) {
       this.#offset = Math.max(this.#offset, least);
       this.#ceiling = Math.min(this.#ceiling, most);

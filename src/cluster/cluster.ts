@@ -1,0 +1,179 @@
+import type { Reconfigured } from "../policy/reconfigure.ts";
+import type { Parts } from "../scheduler/parts.ts";
+import type { Runner } from "../scheduler/runner.ts";
+import { type DurableStore, StoreError } from "../stores/durable-store.ts";
+import { idOf } from "../tasks/node.ts";
+import type { TaskState } from "../tasks/state.ts";
+import { Alarm } from "../time/alarms.ts";
+import { Contact } from "./contact.ts";
+import { Membership } from "./membership.ts";
+import { Publisher } from "./publisher.ts";
+import { Upkeep } from "./upkeep.ts";
+
+export interface ClusterHost {
+  readonly runner: Runner;
+  review(task: TaskState): void;
+  /** There may be work to claim. */
+  wake(): void;
+}
+
+/** Rounds of upkeep in the length of a lease. A dead node's runs are taken over within a lease and a round. */
+const ROUNDS = 10;
+/** Rounds between prunings, on a node that has recorded nothing. */
+const IDLE_ROUNDS = 60;
+
+/** All that a scheduler does because its store is shared with other nodes. */
+export class Cluster {
+  readonly store: DurableStore;
+  readonly contact: Contact;
+  readonly publisher: Publisher;
+  readonly #parts: Parts;
+  readonly #host: ClusterHost;
+  readonly #membership: Membership;
+  readonly #upkeep: Upkeep;
+  readonly #alarm = new Alarm(() => this.#tick());
+  /** The duties that are under way; one of each kind at a time. */
+  readonly #duties = new Map<"join" | "round" | "prune", Promise<void>>();
+  #active = false;
+  #roundsToPruning = 0;
+
+  constructor(parts: Parts, store: DurableStore, host: ClusterHost) {
+    this.#parts = parts;
+    this.#host = host;
+    this.store = store;
+    this.contact = new Contact(parts.clock, parts.alarms, parts.reporter, parts.settings.lease / ROUNDS);
+    this.publisher = new Publisher(parts);
+    this.#membership = new Membership(parts, store);
+    this.#upkeep = new Upkeep(parts, store, this.contact, {
+      runner: host.runner,
+      review: host.review,
+      sawPeers: (peers) => {
+        this.publisher.peers = peers;
+      },
+    });
+  }
+
+  /** Whether this node may start attempts. */
+  get live(): boolean {
+    return this.#membership.live;
+  }
+
+  /** How long a node may go without asking the store for work that other nodes have added. */
+  get pollInterval(): number {
+    return Math.min(400, this.#parts.settings.lease / ROUNDS);
+  }
+
+  /** Joins the cluster. A store that is down is waited for in the background; one that refuses the node fails this. */
+  async start(): Promise<void> {
+    this.#active = true;
+    this.contact.patient = true;
+    const first = this.#join();
+    this.#do("join", async () => {
+      const [outcome] = await Promise.allSettled([first]);
+      if (outcome.status === "fulfilled" || !isTransient(outcome.reason)) return;
+      this.contact.failed(outcome.reason);
+      await this.contact.persist(() => this.#join());
+    });
+    this.#setAlarm();
+    await first.catch((error) => {
+      if (!isTransient(error)) throw error;
+    });
+  }
+
+  /** Tells the store of a change in this node's code. Before the node has joined there is no need. */
+  async publish(names: readonly string[]): Promise<(Reconfigured | undefined)[]> {
+    if (!this.#active || !this.#membership.joined || names.length === 0) return [];
+    return this.contact.persist(() => this.publisher.publish(names));
+  }
+
+  /** The ids of the nodes whose leases are live. */
+  async liveNodes(): Promise<ReadonlySet<string>> {
+    const { now, leases } = await this.store.leases();
+    return new Set(leases.filter(({ until }) => until > now).map(({ node }) => idOf(node)));
+  }
+
+  recorded(): void {
+    this.#roundsToPruning = 0;
+  }
+
+  /** Leaves the cluster, once no attempt is left. With `allSaved` false, the others find out what became of its runs. */
+  async stop(allSaved: boolean): Promise<void> {
+    const { identity, alarms } = this.#parts;
+    this.#active = false;
+    this.contact.patient = false;
+    alarms.set(this.#alarm, Infinity);
+    await Promise.all(this.#duties.values());
+    if (this.#membership.joined && allSaved && !this.contact.down) {
+      await this.#retire([...identity.former, identity.node]).catch((error) => this.contact.failed(error));
+    }
+    await this.#membership.end();
+    this.publisher.forget();
+    await this.store.close();
+  }
+
+  async #join(): Promise<void> {
+    const { identity } = this.#parts;
+    if (!this.#membership.live) await this.#membership.join();
+    await this.#upkeep.survey();
+    await this.publisher.publish(this.publisher.allNames());
+    // Each edit moves the runs that are still going on to the new name, and hands back the rest.
+    await this.#retire(identity.former);
+    identity.former = [];
+    this.contact.succeeded();
+    this.#host.wake();
+  }
+
+  async #retire(nodes: readonly string[]): Promise<void> {
+    for (const node of nodes) {
+      await this.#upkeep.retire(node, true);
+      await this.store.leave(node);
+    }
+  }
+
+  #tick(): void {
+    this.#setAlarm();
+    this.#membership.pulse();
+    if (!this.#membership.live) {
+      if (this.#membership.joined) this.#lapse();
+      return;
+    }
+    this.#host.runner.saveLongStarts(this.#parts.clock.monotonic() - this.#parts.settings.lease / ROUNDS);
+    this.#do("round", async () => {
+      await this.#upkeep.round();
+      this.contact.succeeded();
+    });
+    if (this.#roundsToPruning-- <= 0) this.#do("prune", () => this.#prune());
+  }
+
+  #lapse(): void {
+    const { runner } = this.#host;
+    for (const attempt of runner.attempts.values()) runner.leaseLost(attempt);
+    this.#do("join", () => {
+      this.#parts.reporter.log("warn", "This node could not renew its lease. It aborts its runs, and takes a new one.");
+      return this.contact.persist(() => this.#join());
+    });
+  }
+
+  async #prune(): Promise<void> {
+    this.#roundsToPruning = IDLE_ROUNDS;
+    while (this.#active && (await this.store.prune(this.#parts.settings.history)));
+  }
+
+  #do(kind: "join" | "round" | "prune", duty: () => Promise<void>): void {
+    if (this.#duties.has(kind) || !this.#active) return;
+    const done = duty()
+      .catch((error) => this.contact.failed(error))
+      .finally(() => this.#duties.delete(kind));
+    this.#duties.set(kind, done);
+    if (kind !== "join") this.#parts.clock.track?.(done);
+  }
+
+  #setAlarm(): void {
+    const { alarms, clock, settings } = this.#parts;
+    alarms.set(this.#alarm, clock.monotonic() + settings.lease / ROUNDS);
+  }
+}
+
+function isTransient(error: unknown): boolean {
+  return error instanceof StoreError && error.transient;
+}

@@ -1,0 +1,36 @@
+const VALID_UNTIL = 0;
+const LAST_PULSE = 1;
+
+/** Milliseconds on a monotonic clock that all threads share. */
+export function sharedNow(): number {
+  return Number(process.hrtime.bigint() / 1_000_000n);
+}
+
+/** What a node and the thread that renews its lease tell each other. Shared memory needs no turn of the event loop. */
+export class LeaseCell {
+  readonly buffer: SharedArrayBuffer;
+  readonly #values: BigInt64Array;
+
+  constructor(buffer: SharedArrayBuffer = new SharedArrayBuffer(16)) {
+    this.buffer = buffer;
+    this.#values = new BigInt64Array(buffer);
+  }
+
+  /** The lease is live until then at least. 0 once the store has said that it has run out. */
+  get validUntil(): number {
+    return Number(Atomics.load(this.#values, VALID_UNTIL));
+  }
+
+  set validUntil(time: number) {
+    Atomics.store(this.#values, VALID_UNTIL, BigInt(Math.floor(time)));
+  }
+
+  /** When the node's event loop last turned. */
+  get lastPulse(): number {
+    return Number(Atomics.load(this.#values, LAST_PULSE));
+  }
+
+  set lastPulse(time: number) {
+    Atomics.store(this.#values, LAST_PULSE, BigInt(Math.floor(time)));
+  }
+}

@@ -1,0 +1,84 @@
+import { define } from "../policy/define.ts";
+import { offer, renameNode, runAfterStart, withdraw } from "../policy/offers.ts";
+import type { Reconfigured } from "../policy/reconfigure.ts";
+import type { Code, Declared } from "../scheduler/codes.ts";
+import type { Parts } from "../scheduler/parts.ts";
+import { DuplicateTaskError } from "../tasks/errors.ts";
+import { idOf } from "../tasks/node.ts";
+import { planOfSpec } from "../tasks/plan.ts";
+import { DISABLED } from "../tasks/spec.ts";
+import { absentTask, type TaskState } from "../tasks/state.ts";
+import { newUid } from "../tasks/uid.ts";
+
+/** No task's name has a control character, so these sort before all of them. */
+const MARK = "\u0001";
+export const AFTER_MARKERS = "\u0002";
+
+/** The name of a task that never runs, and whose offers tell which nodes have a handler. */
+export function markerOf(handler: string): string {
+  return MARK + handler;
+}
+
+/** Tells the store which code this node has. */
+export class Publisher {
+  readonly #parts: Parts;
+  /** The ids of the other nodes whose leases were live when last seen. */
+  peers: ReadonlySet<string> = new Set();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  allNames(): string[] {
+    const { tasks, handlers } = this.#parts.codes;
+    return [...tasks.keys(), ...[...handlers.keys()].map(markerOf)];
+  }
+
+  /** A task that the store does not have. If this node is going to define it, it can be paused or run already. */
+  absent(name: string): TaskState {
+    const task = absentTask(name);
+    const declared = this.#parts.codes.tasks.get(name)?.declared;
+    if (declared === undefined || declared.offered) return task;
+    define(task, { uid: newUid(), plan: declared.plan, handler: null, data: undefined, keep: true });
+    task.offers = [];
+    return task;
+  }
+
+  /** Brings the store in line with this node's code for these names. It can be repeated. */
+  async publish(names: readonly string[]): Promise<(Reconfigured | undefined)[]> {
+    const { codes, ledger } = this.#parts;
+    const published = names.map((name) => codes.tasks.get(name));
+    const outcomes = await ledger.editEach(names, (task, now, index) => this.#tell(task, published[index], now));
+    for (const code of published) if (code?.declared !== undefined) code.declared.offered = true;
+    return outcomes;
+  }
+
+  /** The next start is a deploy again. */
+  forget(): void {
+    for (const { declared } of this.#parts.codes.tasks.values()) if (declared !== undefined) declared.offered = false;
+  }
+
+  #tell(task: TaskState, code: Code | undefined, now: number): Reconfigured | undefined {
+    const { identity } = this.#parts;
+    const node = idOf(identity.node);
+    renameNode(task, identity.former.map(idOf), node);
+    const declared = task.name.startsWith(MARK) ? marker() : code?.declared;
+    if (declared === undefined) {
+      withdraw(task, node, now);
+      return;
+    }
+
+    // A new lease or a new setting does not bring back a task that was cancelled; the next start does.
+    const replaced = task.life === "cancelled" || task.handler !== null;
+    if (replaced && declared.offered) return;
+    if (replaced && task.life !== "cancelled") throw new DuplicateTaskError(task.name, "it was made with create()");
+    const { plan, hostZoned } = declared;
+    const outcome = offer(task, { node, live: this.peers, plan, hostZoned, uid: newUid() }, now);
+    if (!declared.offered) runAfterStart(task, node, now);
+    return outcome;
+  }
+}
+
+function marker(): Declared {
+  return { plan: planOfSpec({ cron: DISABLED }), hostZoned: false, offered: false };
+}

@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Plan, planFor, planOfSpec } from "../tasks/plan.ts";
+import { overlay, type Spec } from "../tasks/spec.ts";
+import { type Offer, planOf, type TaskState } from "../tasks/state.ts";
+import { define, startSchedule } from "./define.ts";
+import { type Reconfigured, reconfigure } from "./reconfigure.ts";
+import { addRun, newRun } from "./runs.ts";
+
+// During a deploy, nodes disagree on a task's options. Each offers its own. An offer is numbered when its first node
+// arrives, and the highest that is still held is in force; so the release that came last wins, even if it is a rollback.
+
+/** What one node's code says of a task. */
+export interface Bid {
+  readonly node: string;
+  /** The ids of the other nodes whose leases are live. */
+  readonly live: ReadonlySet<string>;
+  readonly plan: Plan;
+  /** Whether the plan's zone is only that of the node's host. */
+  readonly hostZoned: boolean;
+  readonly uid: string;
+}
+
+const UNCHANGED: Reconfigured = { changed: false, hidden: [] };
+
+/** Defines the task if it is new. Otherwise its phase, pause, reschedule and runs stay as they are. */
+export function offer(task: TaskState, bid: Bid, now: number): Reconfigured {
+  const { node, live } = bid;
+  const isNew = task.life === "cancelled";
+  const plan = isNew || !bid.hostZoned ? bid.plan : inFirstZone(bid.plan, task);
+  if (isNew) define(task, { uid: bid.uid, plan, handler: null, data: undefined, keep: true });
+
+  const before = task.offers ?? [];
+  const same = before.find(({ spec }) => spec === plan.text || isDeepStrictEqual(planFor(spec).spec, plan.spec));
+  if (!same?.nodes.includes(node)) {
+    const highest = Math.max(0, ...before.map((other) => other.number));
+    const own: Offer = {
+      spec: same?.spec ?? plan.text,
+      number: same?.nodes.some((id) => live.has(id)) ? same.number : highest + 1,
+      nodes: [...(same?.nodes ?? []), node],
+    };
+    task.offers = [
+      own,
+      ...without(
+        before.filter((other) => other !== same),
+        node,
+      ),
+    ].sort((a, b) => b.number - a.number);
+  }
+  const outcome = enforce(task, now);
+  if (task.life === "new") {
+    if (planOf(task).kind === "afterStart") task.life = "begun";
+    else startSchedule(task, now);
+  }
+  return outcome;
+}
+
+/** `initialDelay` alone: one run, on the node that has just started. */
+export function runAfterStart(task: TaskState, node: string, now: number): void {
+  const { kind, spec } = planOf(task);
+  if (kind !== "afterStart" || task.runs.some((run) => run.only === node)) return;
+  addRun(task, { ...newRun(task, now + (spec.initialDelay as number), "slot"), only: node });
+}
+
+/** The node is gone. With no offer left, the task is orphaned: it keeps its options, and waits. */
+export function withdraw(task: TaskState, node: string, now: number): void {
+  if (task.offers === null) return;
+  task.offers = without(task.offers, node);
+  if (task.life !== "cancelled") enforce(task, now);
+}
+
+/** A node has a new lease, and so a new id. Gives false if its offer was withdrawn meanwhile. */
+export function renameNode(task: TaskState, from: readonly string[], to: string): boolean {
+  const renamed = (id: string): string => (from.includes(id) ? to : id);
+  for (const run of task.runs) run.only &&= renamed(run.only);
+  task.offers &&= task.offers.map((held) => ({ ...held, nodes: [...new Set(held.nodes.map(renamed))] }));
+  return task.offers?.some((held) => held.nodes.includes(to)) ?? false;
+}
+
+function without(offers: readonly Offer[], node: string): Offer[] {
+  return offers
+    .map((held) => ({ ...held, nodes: held.nodes.filter((id) => id !== node) }))
+    .filter((held) => held.nodes.length > 0);
+}
+
+function enforce(task: TaskState, now: number): Reconfigured {
+  const winner = task.offers?.[0];
+  if (winner === undefined || winner.spec === task.defined) return UNCHANGED;
+  const defined = planFor(winner.spec);
+  const inForce = overlay(defined.spec, JSON.parse(task.override ?? "{}") as Spec);
+  const outcome = reconfigure(task, defined, planOfSpec(inForce), now);
+  if (planOf(task).kind === "afterStart" && task.override === null) task.slot = Infinity;
+  return outcome;
+}
+
+function inFirstZone(plan: Plan, task: TaskState): Plan {
+  const { zone = plan.spec.zone } = planFor(task.defined).spec;
+  return zone === plan.spec.zone ? plan : planOfSpec({ ...plan.spec, zone });
+}

@@ -1,0 +1,18 @@
+import { newNode } from "../tasks/node.ts";
+
+/** What this node is called in the store. It has a new name for each lease. */
+export class Identity {
+  readonly label: string;
+  node: string;
+  /** The names under leases that ran out, for as long as the store may have something under them. */
+  former: readonly string[] = [];
+
+  constructor(label: string) {
+    this.label = label;
+    this.node = newNode(label);
+  }
+
+  is(node: string | null): boolean {
+    return node === this.node || (node !== null && this.former.includes(node));
+  }
+}

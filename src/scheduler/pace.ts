@@ -1,0 +1,34 @@
+const LARGEST_BATCH = 500;
+/** While its batches are smaller than this, a node lets the others have their turn between them. */
+const SMALL_BATCH = 4;
+const TURN_OF_OTHERS = 8;
+
+export interface Turn {
+  readonly claimed: number;
+  /** How many of them were started, if the turn ran out of time. */
+  readonly inTime: number | undefined;
+  /** Whether more was due. */
+  readonly behind: boolean;
+  /** Whether other nodes are claiming too. */
+  readonly shared: boolean;
+}
+
+/**
+ * How much a node claims at once. It takes less when its handlers hold the event loop. In a cluster it starts each
+ * burst with one task and speeds up, so that a few long runs spread over the nodes, and many short ones lose little.
+ */
+export class Pace {
+  batchSize: number = LARGEST_BATCH;
+
+  /** Takes note of a turn, and gives the milliseconds to wait before the next. */
+  next({ claimed, inTime, behind, shared }: Turn): number {
+    const size = this.batchSize;
+    if (inTime !== undefined) this.batchSize = Math.min(2 * inTime, LARGEST_BATCH);
+    else if (shared && !behind && claimed < SMALL_BATCH * SMALL_BATCH) this.batchSize = 1;
+    else this.batchSize = Math.min(size < SMALL_BATCH ? size + 1 : 8 * size, LARGEST_BATCH);
+
+    // Due, and not to be had: another node is claiming it, or has put a hold on it.
+    if (behind && claimed === 0) return TURN_OF_OTHERS;
+    return behind && shared && size < SMALL_BATCH - 1 ? TURN_OF_OTHERS : 0;
+  }
+}
