@@ -190,6 +190,21 @@ describe.each(stores)("a custom trigger on %s", (_, setUp) => {
     expect(await history(task)).toEqual(["1000 succeeded", "2000 skipped misfire x2", "4000 succeeded"]);
   });
 
+  it("loses no slot to a jitter that is wider than its gaps", async () => {
+    const { add, run } = setUp();
+    const { slots } = add({ trigger: fromLastSlot, jitter: "20s", misfire: "skip", maxRuns: 100 });
+    await run("2m");
+    expect(slots).toEqual(Array.from({ length: 100 }, (_, index) => 1000 + 1000 * index));
+  });
+
+  it.each([{ maxRuns: 1 }, { endAt: at(1500) }])("has no slot to skip beyond %j", async (bound) => {
+    const { add, run } = setUp();
+    const { task } = add({ trigger: fromLastSlot, overlap: "skip", ...bound }, 5000);
+    await run("1m");
+    await task.refresh();
+    expect(await history(task)).toEqual(["1000 succeeded"]);
+  });
+
   it("gets its turn in a pool that is always full", async () => {
     const { add, run } = setUp({ poolSize: 1 });
     add({ fixedRate: "1s" }, 6000);
