@@ -6,8 +6,8 @@ import { migrationsFrom, SCHEMA_VERSION } from "./migrations.ts";
 
 export const IN_MEMORY = ":memory:";
 
-/** The length of the write-ahead log, in pages of 4 KiB, at which it is copied into the file. */
-const LOG_PAGES = 8000;
+/** The length of the write-ahead log, in pages of 4 KiB, at which it is copied into the file. That blocks the thread. */
+const LOG_PAGES = 2000;
 /** How long a checkpoint waits for other connections, in milliseconds. */
 const CHECKPOINT_WAIT = 10;
 
@@ -18,6 +18,7 @@ export class Database {
   readonly #connection: Driver.DatabaseSyncInstance;
   readonly #prefix: string;
   readonly #statements = new Map<string, Driver.StatementSyncInstance>();
+  #checkpointAt = LOG_PAGES;
 
   /** Opens the file, making it if need be, and brings its schema up to date. */
   constructor(path: string, namespace: string) {
@@ -105,11 +106,14 @@ export class Database {
 
   /**
    * SQLite's own checkpoints let others write meanwhile, so between busy processes they never reach the end of the log,
-   * and it grows without bound. This one keeps writers out. If it cannot, it says so in its row, and the next tries.
+   * and it grows without bound. This one keeps writers out. A long reader, such as a backup, makes it give up
+   * without an error; the next is then put off, so that not every write waits for that reader.
    */
   #checkpoint(): void {
     const [, pages = 0] = this.get<number[]>("PRAGMA wal_checkpoint(NOOP)") ?? [];
-    if (pages < LOG_PAGES) return;
+    if (pages < LOG_PAGES) this.#checkpointAt = LOG_PAGES;
+    if (pages < this.#checkpointAt) return;
+    this.#checkpointAt = pages + LOG_PAGES / 4;
     this.#connection.exec(`
       PRAGMA busy_timeout = ${CHECKPOINT_WAIT};
       PRAGMA wal_checkpoint(RESTART);

@@ -145,5 +145,5 @@ test("keeps its log short", async () => {
   const store = open(path);
   const data = JSON.stringify("x".repeat(250_000));
   for (const batch of range(20)) await store.save(range(16).map((n) => newTask(`${batch} ${n}`, { data })));
-  expect(statSync(`${path}-wal`).size).toBeLessThan(40_000_000);
+  expect(statSync(`${path}-wal`).size).toBeLessThan(20_000_000);
 });
