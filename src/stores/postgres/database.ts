@@ -1,5 +1,5 @@
 import { codeOf, storeError } from "./errors.ts";
-import { prepare } from "./migrations.ts";
+import { findNamespace, prepare } from "./migrations.ts";
 import { inTime, type PostgresClient, type Query, queryOn, type Session } from "./session.ts";
 import { type OpenPool, openPool, type PooledClient, passwordsOf, type Source, survive } from "./source.ts";
 
@@ -40,8 +40,13 @@ export class Database {
   /** Works on the caller's own connection. Migrating is done on another, since the caller may roll back. */
   async useClient<T>(client: PostgresClient, work: Work<T>): Promise<T> {
     try {
-      const namespace = await (this.#namespaceId ?? this.use(async (session) => session.namespace));
-      return await inTime(work({ query: queryOn(client), schema: `"${this.#schema}"`, namespace }));
+      const query = queryOn(client);
+      // The pool is asked last, because callers like this one may hold all of its connections.
+      const namespace =
+        (await inTime(this.#namespaceId ?? findNamespace(query, this.#schema, this.#namespace))) ??
+        (await this.use(async (session) => session.namespace));
+      this.#namespaceId ??= Promise.resolve(namespace);
+      return await inTime(work({ query, schema: `"${this.#schema}"`, namespace }));
     } catch (error) {
       throw storeError(error, passwordsOf(this.#source));
     }

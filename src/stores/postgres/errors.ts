@@ -7,7 +7,8 @@ import { StoreError } from "../durable-store.ts";
 const TRANSIENT_STATE = /^(08|40|53|57|58|55P03|25006|25P03)/;
 
 /** PgBouncer reports everything as 08P01, so its lasting refusals are known only by their words. */
-const REFUSED_BY_POOLER = /authentication failed|no such (database|user)|not allowed|SSL required|unsupported startup/i;
+const REFUSED_BY_POOLER =
+  /authentication failed|no such (database|user)|does not exist|not permitted|not allowed|SSL required|unsupported startup/i;
 
 /** What `pg` and TLS say of settings that cannot work. */
 const BAD_SETTINGS = /^SASL:|does not support SSL|certificate|Invalid URL|URI malformed|after calling end on the pool/i;

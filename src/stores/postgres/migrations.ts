@@ -36,25 +36,34 @@ COMMIT;
 `;
 }
 
+/** Gives the number of the namespace, or `undefined` if `prepare` has work to do. It only reads. */
+export async function findNamespace(query: Query, schema: string, namespace: string): Promise<number | undefined> {
+  if (!(await isCurrent(query, schema))) return undefined;
+  const [row] = await query(`SELECT id FROM "${schema}".namespaces WHERE name = $1`, [namespace]);
+  return row && Number(row[0]);
+}
+
 /** Migrates if need be, and gives the number of the namespace. A schema that is up to date needs no right to create. */
 export async function prepare(query: Query, schema: string, namespace: string): Promise<number> {
-  const version = await versionOf(query, schema);
-  if (version > MIGRATIONS.length) {
-    throw new StoreError(
-      `The PostgreSQL schema "${schema}" is at version ${version}, which is newer than the ${MIGRATIONS.length} ` +
-        "that this release of springtick knows. Upgrade springtick.",
-      { transient: false },
-    );
-  }
-  if (version < MIGRATIONS.length) await query(migrationSql(schema));
-
-  const find = () => query(`SELECT id FROM "${schema}".namespaces WHERE name = $1`, [namespace]);
-  let [row] = await find();
-  if (row === undefined) {
-    await query(`INSERT INTO "${schema}".namespaces (name) VALUES ($1) ON CONFLICT DO NOTHING`, [namespace]);
-    [row] = await find();
-  }
+  const found = await findNamespace(query, schema, namespace);
+  if (found !== undefined) return found;
+  if (!(await isCurrent(query, schema))) await query(migrationSql(schema));
+  // The update changes nothing. It is there to give back a row that another node has just added.
+  const [row] = await query(
+    `INSERT INTO "${schema}".namespaces (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING id`,
+    [namespace],
+  );
   return Number(row?.[0]);
+}
+
+async function isCurrent(query: Query, schema: string): Promise<boolean> {
+  const version = await versionOf(query, schema);
+  if (version <= MIGRATIONS.length) return version === MIGRATIONS.length;
+  throw new StoreError(
+    `The PostgreSQL schema "${schema}" is at version ${version}, which is newer than the ${MIGRATIONS.length} ` +
+      "that this release of springtick knows. Upgrade springtick.",
+    { transient: false },
+  );
 }
 
 async function versionOf(query: Query, schema: string): Promise<number> {

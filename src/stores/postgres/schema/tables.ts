@@ -85,6 +85,6 @@ CREATE TABLE changes (
   -- Spent tasks that may have no records.
   bare text[],
   PRIMARY KEY (namespace, id)
-);
+) WITH (vacuum_truncate = false);
 ALTER TABLE changes ALTER names SET STORAGE EXTERNAL, ALTER newest SET STORAGE EXTERNAL;
 `;

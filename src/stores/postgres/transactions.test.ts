@@ -1,0 +1,92 @@
+import { describe, expect, test } from "vitest";
+import { hasPostgres } from "../../../test/support/postgres.js";
+import { namesOf, newRecord, newTask, range, setUp } from "../contract/setting.ts";
+import { begin, newName, open, poolOn, useServer } from "./fixtures/server.ts";
+
+describe.skipIf(!hasPostgres())("a user's transaction", () => {
+  const using = useServer();
+
+  test.for([
+    ["COMMIT", ["a"]],
+    ["ROLLBACK", []],
+  ])("takes a save with it on %s, but not the schema", async ([end, names]) => {
+    const store = open(using.url, { schema: newName() });
+    const tx = await begin(using.url);
+    expect(await store.within(tx).save([newTask("a")])).toEqual([]);
+    expect(namesOf(await store.within(tx).load(["a"]))).toEqual(["a"]);
+    expect(await store.list({ limit: 9 })).toEqual([]);
+    await tx.query(end);
+    expect(namesOf(await store.list({ limit: 9 }))).toEqual(names);
+  });
+
+  test("goes on after a name that is taken, with its settings as they were", async () => {
+    const store = open(using.url);
+    await store.save([newTask("a")]);
+    const tx = await begin(using.url);
+    const settings = async () => (await tx.query("SHOW ALL")).rows;
+    const before = await settings();
+    expect(namesOf(await store.within(tx).save([newTask("a"), newTask("b")]))).toEqual(["a"]);
+    expect(await settings()).toEqual(expect.arrayContaining(before));
+    await tx.query("COMMIT");
+    expect(namesOf(await store.list({ limit: 9 }))).toEqual(["a", "b"]);
+  });
+
+  test("waits for another that has taken the same name", async () => {
+    const store = open(using.url);
+    const [first, second] = [await begin(using.url), await begin(using.url)];
+    await store.within(first).save([newTask("a")]);
+    const saving = store.within(second).save([newTask("a")]);
+    await first.query("SELECT pg_sleep(0.3); ROLLBACK");
+    expect(await saving).toEqual([]);
+  });
+
+  test("holds up no task but those that it has changed", async () => {
+    const { store, put, get, claimNames } = await setUp(() => open(using.url));
+    await put(newTask("locked"), newTask("free"));
+    const { version } = await get("locked");
+    const tx = await begin(using.url);
+    await store.within(tx).save([newTask("locked", { version }), newTask("taken")]);
+
+    expect(await claimNames()).toEqual(["free"]);
+    expect(namesOf(await store.load(["locked"], 1))).toEqual(["locked"]);
+    const others = range(9).map((n) => newTask(`other ${n}`));
+    const refused = await store.save([newTask("locked", { version }), ...others, newTask("taken")]);
+    expect(namesOf(refused).sort()).toEqual(["locked", "taken"]);
+    expect(await store.list({ prefix: "other", limit: 99 })).toHaveLength(9);
+  });
+
+  test("only puts off the pruning of a spent task that it has locked", async () => {
+    const { store, put, get, clock } = await setUp(() => open(using.url));
+    const limits = { maxAge: 1, perTask: 9, total: 9 };
+    await put(newTask("a", { standing: "spent", dueAt: Infinity, records: [newRecord("a", 1)] }));
+    const tx = await begin(using.url);
+    await store.within(tx).save([newTask("a", { version: (await get("a")).version })]);
+    clock.now += 9;
+    expect(await store.prune(limits)).toBe(false);
+    await tx.query("ROLLBACK");
+    await store.prune(limits);
+    expect(await get("a")).toBeUndefined();
+  });
+
+  test("may hold the only connection of the store's pool", async () => {
+    const namespace = newName();
+    await open(using.url, { namespace }).now();
+    const pool = poolOn(using.url, { max: 1 });
+    const tx = await pool.connect();
+    await tx.query("BEGIN");
+    const saving = open(pool, { namespace })
+      .within(tx)
+      .save([newTask("a")]);
+    expect(await saving.finally(() => tx.release(true))).toEqual([]);
+  });
+
+  test("must be a client on which one is open", async () => {
+    const store = open(using.url);
+    for (const tx of [undefined, "BEGIN", { query() {} }, poolOn(using.url)]) {
+      expect(() => store.within(tx)).toThrow("tx must be a pg client");
+    }
+    const client = await begin(using.url);
+    await client.query("COMMIT");
+    expect(() => store.within(client)).toThrow("tx has no open transaction");
+  });
+});
