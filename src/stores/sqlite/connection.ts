@@ -53,7 +53,7 @@ export class Connection {
     // No one pause counts for much, so that a stall of this process does not use up the limit.
     for (let waited = 0; ; ) {
       try {
-        this.#database ??= new Database(this.#path, this.#namespace);
+        this.#database ??= new Database(this.#path, this.#namespace, this.simulated);
         return work(this.#database);
       } catch (error) {
         if (codeOf(error) !== BUSY) this.#drop();

@@ -20,8 +20,8 @@ export class Database {
   readonly #statements = new Map<string, Driver.StatementSyncInstance>();
   #checkpointAt = LOG_PAGES;
 
-  /** Opens the file, making it if need be, and brings its schema up to date. */
-  constructor(path: string, namespace: string) {
+  /** Opens the file, making it if need be, and brings its schema up to date. Only a simulation does not wait for the disk. */
+  constructor(path: string, namespace: string, simulated: boolean) {
     // Not import(), which would make a simulation wait for real I/O. A bundle in CommonJS has no import.meta.url.
     const driver: typeof Driver = createRequire(import.meta.url ?? __filename)("@photostructure/sqlite");
     if (path !== IN_MEMORY) createPrivately(path);
@@ -30,7 +30,8 @@ export class Database {
     try {
       this.#connection.exec(`
         PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = NORMAL;
+        PRAGMA synchronous = ${simulated ? "OFF" : "FULL"};
+        PRAGMA fullfsync = ON;
         PRAGMA wal_autocheckpoint = 0;
         PRAGMA journal_size_limit = ${2 * LOG_PAGES * 4096};
         PRAGMA cache_size = -32000;
