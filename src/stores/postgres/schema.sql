@@ -234,7 +234,6 @@ BEGIN
     INTO stale, busy
     FROM (SELECT * FROM unnest(names) WITH ORDINALITY u (name, place) WHERE bases[u.place] < 0) g
     LEFT JOIN LATERAL (SELECT t.version FROM tasks t WHERE t.namespace = ns AND t.name = g.name LIMIT 1) t ON true;
-    locked := array_replace(locked, NULL, '(0,0)');
   END IF;
 
   UPDATE tasks t

@@ -16,7 +16,7 @@ export interface PostgresConfig {
   options?: string | undefined;
   /** The most connections. */
   max?: number | undefined;
-  idleTimeoutMillis?: number | undefined;
+  idleTimeoutMillis?: number | null | undefined;
   connectionTimeoutMillis?: number | undefined;
 }
 
