@@ -1,0 +1,24 @@
+import assert from "node:assert/strict";
+import { sql } from "../../test/support/postgres.js";
+import { askAll, finish, onEachStore, untilDelivered } from "./rig.js";
+
+export const measure = (contender, { tasks }) => onEachStore(contender, (rig) => drain(rig, tasks));
+
+export async function drain(rig, tasks) {
+  await rig.asClient((client) => client.addOneOffs(tasks));
+  // A server that has been up for a while has statistics, and a plan that is made without them can be far slower.
+  if (rig.kind === "postgres") await sql(rig.place.url, "VACUUM ANALYZE");
+  const workers = await rig.workers(2);
+
+  const start = Date.now();
+  await askAll(workers, "work");
+  await untilDelivered(workers, tasks);
+  const runs = new Uint8Array(tasks);
+  let end = start;
+  const cpu = await finish(workers, (task, _slot, time) => {
+    runs[task]++;
+    end = Math.max(end, time);
+  });
+  assert.deepEqual(new Set(runs), new Set([1]), "each one-off must run once");
+  return { rate: (tasks / (end - start)) * 1000, cpu };
+}

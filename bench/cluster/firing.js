@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { percentile } from "../harness/measure.js";
+import { OURS } from "../harness/trial.js";
+import { askAll, finish, onEachStore } from "./rig.js";
+
+const WARM_UP_SECONDS = 2;
+
+export function measure(contender, { tasks, seconds, peerSeconds = seconds }) {
+  return onEachStore(contender, (rig) => fire(rig, tasks, contender === OURS ? seconds : peerSeconds));
+}
+
+export async function fire(rig, tasks, seconds) {
+  const { workers, from, until } = await rig.asClient(async (client) => {
+    const workers = await rig.workers(2);
+    await askAll(workers, "work");
+    const first = 1000 * Math.ceil((Date.now() + client.timeToAdd(tasks, WARM_UP_SECONDS + seconds)) / 1000);
+    const from = first + WARM_UP_SECONDS * 1000;
+    const until = from + seconds * 1000;
+    await client.addEverySecond(tasks, first, until);
+    return { workers, from, until };
+  });
+  assert(Date.now() < from, "adding the tasks ran into the measured time; the machine is too busy");
+  await sleep(until - Date.now());
+
+  // A slot that was not delivered by the end is infinitely late.
+  const lateness = new Float64Array(tasks * seconds).fill(Infinity);
+  let delivered = 0;
+  const cpu = await finish(workers, (task, slot, time) => {
+    if (slot < from || slot >= until || time >= until) return;
+    assert.equal(slot % 1000, 0, "a slot must be on the second");
+    const index = ((slot - from) / 1000) * tasks + task;
+    assert.equal(lateness[index], Infinity, "a slot must not be delivered twice");
+    lateness[index] = time - slot;
+    delivered++;
+  });
+  const missed = lateness.length - delivered;
+  if (missed > 0) console.error(`  on ${rig.kind}, ${missed} of ${lateness.length} runs were not delivered`);
+  const share = ((100 * missed) / lateness.length).toPrecision(3);
+  return { rate: delivered / seconds, cpu, lateness: missed > 0 ? `missed ${share}%` : percentile(lateness, 0.99) };
+}

@@ -1,0 +1,40 @@
+// A worker process. It answers each message with the result of the command that it names.
+
+import { cpuTime } from "../harness/measure.js";
+
+/** Three numbers for each delivery: the task, its slot, and when the handler was called. */
+const deliveries = [];
+let client;
+let cpuAtStart;
+
+function note(task, slot) {
+  deliveries.push(task, slot, Date.now());
+}
+
+function noteAndHang(task, slot) {
+  note(task, slot);
+  return new Promise(() => {});
+}
+
+const commands = {
+  async open({ library, url }) {
+    const { open } = await import(`./contenders/${library}.js`);
+    client = await open(url);
+  },
+  async work({ hang }) {
+    cpuAtStart = cpuTime();
+    await client.work(hang ? noteAndHang : note);
+  },
+  count: () => deliveries.length / 3,
+  async finish() {
+    await client.close();
+    return { cpu: cpuTime() - cpuAtStart, deliveries: Float64Array.from(deliveries) };
+  },
+  async fill(input) {
+    const { fill } = await import("./filling.js");
+    await fill(input);
+  },
+};
+
+process.on("message", async ({ command, input }) => process.send({ result: await commands[command](input) }));
+process.on("disconnect", () => process.exit());
