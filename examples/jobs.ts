@@ -32,14 +32,19 @@ export class Monitor {
 }
 
 export class Reports {
-  // At :00, :05, :10 and so on. To show a retry, the archive folder is not made until an attempt has failed for
-  // want of it. Delete the folder while this runs, and it happens again.
+  // At :00, :05, :10 and so on, and at once for a slot that was missed since the last start. To show a retry, the
+  // archive folder is not made until an attempt has failed for want of it. Delete it, and that happens again.
   @Scheduled({ cron: "0/5 * * * * ?", initialDelay: "1s", retry: { count: 2, delay: "500ms" } })
   async rotate(run: Run) {
-    if (run.attempt > 1) await mkdir(archive, { recursive: true });
-
     const archived = join(archive, `${run.scheduledAt.getTime()}.csv`);
-    await rename(report, archived);
+    // There may have been no sample yet.
+    await appendFile(report, "");
+    try {
+      await rename(report, archived);
+    } catch (error) {
+      await mkdir(archive, { recursive: true });
+      throw error;
+    }
     run.log(`moved the report to ${archived}`);
 
     const old = (await readdir(archive)).sort().slice(0, -KEPT_REPORTS);

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { jsonLines, springtick } from "./support/cli.ts";
 import { project } from "./support/project.ts";
 
-test("the example samples, fails once, retries, and rotates its report", async () => {
+test("the example samples, fails once, retries, and rotates its report, at each start", async () => {
   const source = readFileSync(join(import.meta.dirname, "../examples/jobs.ts"));
   const folder = project({ "package.json": '{ "type": "module" }', "jobs.ts": source, "tmp/.keep": "" });
   const tmp = join(folder, "tmp");
@@ -24,4 +24,9 @@ test("the example samples, fails once, retries, and rotates its report", async (
 
   const archived = readdirSync(tmp, { recursive: true }).find((path) => /archive.\d+\.csv$/.test(path));
   expect(readFileSync(join(tmp, archived), "utf8")).toMatch(/Z,memory,\d+$/m);
+
+  // The schedules have lasted, and the next start still shows each of them, and the retry.
+  const again = springtick(folder, ["run", "jobs.ts"], { TMPDIR: tmp });
+  for (const task of ["memory", "disk", "rotate"]) await again.sees(new RegExp(`${task} +succeeded`));
+  expect((await again.stop()).stdout).toMatch(/rotate +failed .*will retry/);
 });

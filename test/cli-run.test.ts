@@ -86,7 +86,7 @@ describe("output", () => {
   test("tasks go on when the reader of the output has gone", async () => {
     const folder = setUp(`
       const { appendFileSync } = await import("node:fs");
-      scheduler.scheduleAtFixedRate(() => { console.log("."); console.error("."); appendFileSync("ticks", "."); }, 10);`);
+      scheduler.scheduleAtFixedRate(() => { console.log("."); console.error("."); appendFileSync("ticks", "."); }, 10, { name: "tick" });`);
     const cli = springtick(folder, ["run", "jobs.mjs"]);
     await cli.sees("succeeded");
     cli.child.stdout.destroy();
@@ -134,7 +134,12 @@ describe("loading", () => {
     ["a bad cron", "jobs.ts", decorated('"0 0 25 * * *"'), /work".*hours are 0-23.*\^\^\n {2}at jobs\.ts:\d/s],
     ["a misspelt option", "jobs.mts", decorated("{ fixedRat: 1 }"), /Did you mean "fixedRate"/],
     ["a needy constructor", "jobs.ts", decorated('"@daily"', "constructor(a) {}"), /Export an instance/],
-    ["a default function that fails", "jobs.mjs", "export default (s) => s.schedule(() => {}, {});", /at jobs\.mjs:1/],
+    [
+      "a default function that fails",
+      "jobs.mjs",
+      "export default (s) => s.schedule(() => {}, { name: 'a' });",
+      /at jobs\.mjs:1/,
+    ],
     ["an import that never ends", "jobs.mjs", "await new Promise(() => {});", /Loading never ended/],
     ["a failure with a timer left", "jobs.mjs", "setInterval(() => {}, 10); null.field;", /at jobs\.mjs:1/],
   ])("%s gives a short message and exit code 1", async (_, file, source, message) => {
@@ -162,7 +167,7 @@ describe("stopping", () => {
         setInterval(() => existsSync("finish") && resolve(), 10);
         run.signal.onabort = () => { run.log("aborted"); reject(run.signal.reason); };
         run.log("working");
-      }), "1h");`);
+      }), "1h", { name: "work" });`);
     const cli = springtick(folder, ["run", "jobs.mjs", "--json"]);
     await cli.sees("working");
     return { ...cli, finish: () => writeFileSync(join(folder, "finish"), "") };
@@ -199,7 +204,7 @@ describe("stopping", () => {
         process.kill(process.pid, "SIGINT");
         await new Promise((resolve) => setTimeout(resolve, 600));
         run.signal.throwIfAborted();
-      }, "1h");`);
+      }, "1h", { name: "work" });`);
     const ended = await springtick(folder, ["run", "jobs.mjs", "--json"]).ended;
     expect(story(ended)).toEqual([0, "task", "stopping", "succeeded", "stopped"]);
   });
@@ -207,7 +212,7 @@ describe("stopping", () => {
   test("a signal while a file is still loading exits 0 and starts nothing", async () => {
     const folder = setUp(`
       const { writeFileSync } = await import("node:fs");
-      scheduler.scheduleAtFixedRate(() => writeFileSync("ran", ""), 1);
+      scheduler.scheduleAtFixedRate(() => writeFileSync("ran", ""), 1, { name: "work" });
       console.log("connecting");
       await new Promise((resolve) => setTimeout(resolve, 60000));`);
     const cli = springtick(folder, ["run", "jobs.mjs"]);
@@ -217,7 +222,7 @@ describe("stopping", () => {
   });
 
   test("the process ends with 0 when a task stops the scheduler", async () => {
-    const folder = setUp("scheduler.scheduleAtFixedRate(() => void scheduler.stop(), 10);");
+    const folder = setUp('scheduler.scheduleAtFixedRate(() => void scheduler.stop(), "1h", { name: "last" });');
     const ended = await springtick(folder, ["run", "jobs.mjs", "--json"]).ended;
     expect(story(ended)).toEqual([0, "task", "succeeded", "stopped"]);
   });

@@ -67,7 +67,7 @@ test("run waits for a configureTasks that is switched off", async () => {
   const source = `import { ConditionalOnProperty } from "springtick";
     @ConditionalOnProperty("on")
     export class Jobs {
-      configureTasks(registrar) { registrar.addFixedRateTask((run) => run.log("it ran"), "1s"); }
+      configureTasks(registrar) { registrar.addFixedRateTask((run) => run.log("it ran"), "1s", { name: "late" }); }
     }`;
   const folder = project({ ...MODULE, "jobs.ts": source, "a.properties": "on=false" });
   const cli = springtick(folder, ["run", "jobs.ts", "-c", "a.properties"]);

@@ -11,6 +11,11 @@ export function print(line: string): void {
   writeToStdout(`${line}\n`);
 }
 
+/** Writes to standard error. A message may repeat a misplaced argument, so the password of any URL is hidden. */
+export function printError(text: string): void {
+  stderr.write(text.replaceAll(/(:\/\/[^\s:/]*:)\S*@/g, "$1***@").replaceAll(/([?&]password=)[^\s&]+/g, "$1***"));
+}
+
 /** Keeps standard output for `print`: whatever else is written there goes to standard error. */
 export function reserveStdout(): void {
   // The console may hold the stream already, and loggers such as pino write straight to `process.stdout.fd`.

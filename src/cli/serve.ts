@@ -1,31 +1,37 @@
 import { once } from "node:events";
-import { TaskScheduler, type TaskStatus } from "../index.ts";
+import { setTimeout } from "node:timers/promises";
+import { OptionError, type SchedulerOptions, type TaskStatus } from "../index.ts";
 import { show } from "../validation/options.ts";
 import { loadTasks } from "./load-tasks.ts";
 import type { ListedTask, Report } from "./reports/report.ts";
 import { scheduleWording } from "./schedule-in-words.ts";
+import { ServedScheduler } from "./served-scheduler.ts";
 import type { StopRequests } from "./signals.ts";
 
 const ENDINGS = ["succeeded", "failed", "timedOut", "cancelled", "lost", "skipped"] as const;
 
+/** How long a second signal leaves for recording the aborted runs, in milliseconds. */
+const LAST_WRITES = 5000;
+
+/** How a durable store refuses a task whose name may differ at the next start. */
+const NO_LASTING_NAME = /a task needs the name option|looks minified/;
+
 /** Loads the tasks, and runs them until a signal comes or the user's code stops the scheduler. */
 export async function serve(
   patterns: readonly string[],
-  configFiles: readonly string[] | undefined,
+  options: SchedulerOptions,
   report: Report,
   stop: StopRequests,
 ): Promise<void> {
-  const { scheduler, release } = reportingScheduler(report, configFiles);
+  const { scheduler, release } = reportingScheduler(report, options);
   // A started scheduler keeps the event loop alive, so this is a scheduler that was stopped or never got to start.
   const idle = once(process, "beforeExit").then(() => "idle" as const);
 
-  const starting = loadTasks(scheduler, patterns).then((loaded) => scheduler.start().then(() => loaded));
-  const outcome = await Promise.race([starting, stop.first, idle]);
+  const outcome = await Promise.race([start(scheduler, patterns).catch(withCure), stop.first, idle]);
   if (outcome === "idle") throw new Error("Loading never ended: something awaits a promise that nothing can settle.");
-  if (typeof outcome === "object") {
-    const tasks = await allTasks(scheduler);
-    if (tasks.length === 0 && !outcome.conditional) throw noTasks(patterns);
-    report.tasks(await inWords(tasks));
+  if (outcome === "started") {
+    const tasks = await Promise.race([scheduler.ownTasks(report.waiting).then(inWords), stop.first, idle]);
+    if (typeof tasks === "object") report.tasks(tasks);
   }
   release();
 
@@ -34,18 +40,36 @@ export async function serve(
     report.stopping(signal);
     const aborted = stop.second.then((second) => {
       report.aborting(second);
-      return scheduler.stop({ timeout: 0 });
+      return Promise.race([scheduler.stop({ timeout: 0 }), setTimeout(LAST_WRITES, "gaveUp" as const)]);
     });
-    await Promise.race([scheduler.stop(), aborted]);
+    if ((await Promise.race([scheduler.stop(), aborted])) === "gaveUp") {
+      report.warning("Leaving before the store has answered. Runs whose end is not recorded count as lost.");
+    }
   }
   report.stopped();
+}
+
+async function start(scheduler: ServedScheduler, patterns: readonly string[]): Promise<"started"> {
+  const { conditional } = await loadTasks(scheduler, patterns);
+  await scheduler.start();
+  if (scheduler.hasWork || conditional) return "started";
+  // Without this, the other nodes would report this one as lost.
+  await scheduler.stop();
+  throw noTasks(patterns);
+}
+
+function withCure(error: unknown): never {
+  if (error instanceof OptionError && NO_LASTING_NAME.test(error.message)) {
+    error.message += " To keep nothing between starts, use --store memory.";
+  }
+  throw error;
 }
 
 /** A scheduler whose events go to the report. Those about runs wait for `release`, so that the tasks come first. */
 function reportingScheduler(
   report: Report,
-  properties: readonly string[] | undefined,
-): { scheduler: TaskScheduler; release(): void } {
+  options: SchedulerOptions,
+): { scheduler: ServedScheduler; release(): void } {
   let held: (() => void)[] | undefined = [];
   const inTurn = (tell: () => void) => (held ? held.push(tell) : tell());
 
@@ -53,7 +77,7 @@ function reportingScheduler(
   const ignore = () => {};
   const warn = (message: string) => message.startsWith("[") || report.warning(message);
   const logger = { debug: ignore, info: ignore, warn, error: warn };
-  const scheduler = new TaskScheduler({ logger, errorHandler: ignore, properties });
+  const scheduler = new ServedScheduler({ ...options, logger, errorHandler: ignore });
   for (const ending of ENDINGS) scheduler.on(ending, (record) => inTurn(() => report.run(record)));
   scheduler.on("logged", (line) => inTurn(() => report.log(line)));
   scheduler.on("taskChanged", async ({ task, change }) => {
@@ -67,17 +91,6 @@ function reportingScheduler(
     held = undefined;
   }
   return { scheduler, release };
-}
-
-async function allTasks(scheduler: TaskScheduler): Promise<TaskStatus[]> {
-  const tasks: TaskStatus[] = [];
-  let after: string | undefined;
-  do {
-    const page = await scheduler.tasks({ limit: 10_000, after });
-    tasks.push(...page);
-    after = page.next;
-  } while (after !== undefined);
-  return tasks;
 }
 
 async function inWords(tasks: readonly TaskStatus[]): Promise<ListedTask[]> {

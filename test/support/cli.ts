@@ -5,8 +5,14 @@ import { cli } from "./project.ts";
 
 /** Starts the installed command-line program. It is killed when the test ends. */
 export function springtick(cwd, args, env = {}) {
-  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...process.env, TZ: "UTC", ...env } });
-  onTestFinished(() => void child.kill("SIGKILL"));
+  return program(cwd, [cli, ...args], env);
+}
+
+/** Starts Node, with no store from the environment of whoever runs the tests. `lastSignal` ends it with the test. */
+export function program(cwd, args, env = {}, lastSignal = "SIGKILL") {
+  const environment = { ...process.env, TZ: "UTC", SPRINGTICK_STORE: undefined, ...env };
+  const child = spawn(process.execPath, args, { cwd, env: environment });
+  onTestFinished(() => void child.kill(lastSignal));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {
@@ -17,6 +23,7 @@ export function springtick(cwd, args, env = {}) {
   return {
     child,
     ended,
+    output,
     /** Waits until either stream has shown this text or pattern. */
     sees: (text) =>
       vi.waitFor(() => expect(output.stdout + output.stderr).toMatch(text), { timeout: 40_000, interval: 10 }),

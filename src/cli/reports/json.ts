@@ -5,6 +5,7 @@ import { durationOf, type ListedTask, type Report } from "./report.ts";
 export function jsonReport(): Report {
   reserveStdout();
   return {
+    waiting: (tasks) => print(line("waiting", { tasks })),
     tasks(tasks) {
       if (tasks.length > 0) print(tasks.map((task) => taskLine("task", task)).join("\n"));
     },

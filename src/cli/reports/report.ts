@@ -8,6 +8,8 @@ export interface ListedTask {
 
 /** How `springtick run` tells what happens. */
 export interface Report {
+  /** The store is down at the start. `tasks` follows when it answers. */
+  waiting(names: readonly string[]): void;
   tasks(tasks: readonly ListedTask[]): void;
   /** An edit of the configuration, or the user's code, has changed a task's options. */
   rescheduled(task: ListedTask): void;

@@ -25,17 +25,22 @@ const STYLES: Record<LineKind, Style> = {
   changed: "bold",
 };
 
-/** A table of the tasks, and then a line for each run, for people to read. */
-export function textReport(): Report {
+/** A table of the tasks, and then a line for each run, for people to read. `place` is that of a durable store. */
+export function textReport(place: string | undefined): Report {
   let nameWidth = 0;
   const line = (text: string) => print(`${styled("dim", timestamp(new Date()))}  ${text}`);
   const taskLine = (task: string, kind: LineKind, text: string) =>
     line(`${pad(printable(task), nameWidth)}  ${styled(STYLES[kind], kind.padEnd(9))}  ${printable(text)}`);
 
   return {
+    waiting(names) {
+      const rows = names.map((name) => [printable(name), "(waiting for the store)"]);
+      print(`${table(["Task", "Next run"], rows)}\n`);
+    },
     tasks(tasks) {
       nameWidth = columnWidth(tasks.map(({ status }) => printable(status.name)));
       print(`${table(["Task", "Schedule", "Zone", "Next run"], tasks.map(row))}\n`);
+      if (place !== undefined) line(`Schedules and history are kept in ${printable(place)}.`);
     },
     rescheduled({ status: { name, nextExecution, options }, schedule }) {
       const next = nextExecution === null ? "" : `; next run ${timeInZone(nextExecution, options.zone)}`;

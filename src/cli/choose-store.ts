@@ -1,0 +1,32 @@
+import type { DurableStore } from "../stores/durable-store.ts";
+import type { StoreFlags } from "./store-flags.ts";
+
+export interface ChosenStore {
+  readonly store: DurableStore;
+  /** Where it is, for people to read. Nothing of a URL is in it. */
+  readonly place: string;
+}
+
+/** Another scheme, a mistyped URL or libpq's `key=value` form. One letter before a colon is a Windows drive. */
+const NOT_A_PATH = /^[a-z][\w+.-]+:|:\/\/|:.*@|(^|[\s;])(host|dbname|password)\s*=/i;
+
+/** The store that the flags name, not yet opened; `undefined` for the memory store. */
+export async function chooseStore({ store, namespace }: StoreFlags): Promise<ChosenStore | undefined> {
+  if (store === "memory" || store === ":memory:") return undefined;
+  if (/^postgres(ql)?:\/\//i.test(store)) {
+    const { postgresStore } = await import("../stores/postgres/index.ts");
+    return { store: postgresStore(store, { namespace }), place: "PostgreSQL" };
+  }
+  // An empty value is most likely a variable that was not set. On the default store, each replica would run alone.
+  if (store.trim() === "") throw refusal("it is empty");
+  if (NOT_A_PATH.test(store)) throw refusal("this looks like another kind of address");
+  const { sqliteStore } = await import("../stores/sqlite/index.ts");
+  return { store: sqliteStore(store, { namespace }), place: store };
+}
+
+/** The value is not shown, as it may hold a password. */
+function refusal(reason: string): Error {
+  return new Error(
+    `--store (or SPRINGTICK_STORE) takes the path of a SQLite file, a postgres:// URL or "memory"; ${reason}.`,
+  );
+}

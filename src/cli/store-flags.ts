@@ -1,0 +1,16 @@
+import { type Command, Option } from "commander";
+
+export interface StoreFlags {
+  readonly store: string;
+  readonly namespace?: string;
+}
+
+export function addStoreFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option("-s, --store <store>", 'the path of a SQLite file, a postgres:// URL, or "memory"')
+        .env("SPRINGTICK_STORE")
+        .default(".springtick/tasks.db"),
+    )
+    .option("--namespace <name>", 'keeps applications apart in one store (default: "springtick")');
+}
