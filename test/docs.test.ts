@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { globSync } from "tinyglobby";
-import { beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { springtick } from "./support/cli.ts";
+import { hasPostgres, startPostgres } from "./support/postgres.js";
 import { project } from "./support/project.ts";
 
 const checkout = join(import.meta.dirname, "..");
@@ -23,6 +24,8 @@ const examples = pages.flatMap((page) => {
 /** It only declares tasks, and leaves starting them to the command line. */
 const isForCli = ({ code }) =>
   /^export (default )?class /m.test(code) && /@Scheduled/.test(code) && !/\.start\(/.test(code);
+
+const needsPostgres = ({ code }) => code.includes("DATABASE_URL");
 
 const tsconfig = {
   compilerOptions: {
@@ -46,7 +49,9 @@ describe("the manual's examples", () => {
       ...Object.fromEntries(examples.map(({ name, code }) => [`${name}/example.ts`, code])),
     });
     mkdirSync(join(folder, "node_modules/@types"), { recursive: true });
-    symlinkSync(join(checkout, "node_modules/@types/node"), join(folder, "node_modules/@types/node"));
+    for (const types of ["node_modules/@types/node", "node_modules/@types/pg"]) {
+      symlinkSync(join(checkout, types), join(folder, types));
+    }
     diagnostics = await run(join(checkout, "node_modules/.bin/tsc"), [], folder).then(
       ({ stdout }) => stdout,
       (error) => `${error.message}\n${error.stdout}`,
@@ -58,12 +63,25 @@ describe("the manual's examples", () => {
     expect(diagnostics).toBe("");
   });
 
-  test.concurrent.for(examples.filter((example) => !isForCli(example)))(
+  test.concurrent.for(examples.filter((example) => !isForCli(example) && !needsPostgres(example)))(
     "$place runs to its end",
     async ({ name }, { expect }) => {
       await expect(run(process.execPath, ["example.js"], join(folder, name))).resolves.toBeDefined();
     },
   );
+
+  describe.skipIf(!hasPostgres())("on PostgreSQL", () => {
+    let server: Awaited<ReturnType<typeof startPostgres>>;
+    beforeAll(async () => {
+      server = await startPostgres();
+    }, 60_000);
+    afterAll(() => server?.dispose());
+
+    test.for(examples.filter(needsPostgres))("$place runs to its end", async ({ name }) => {
+      const env = { DATABASE_URL: await server.createDatabase() };
+      await expect(run(process.execPath, ["example.js"], join(folder, name), env)).resolves.toBeDefined();
+    });
+  });
 
   test.for(examples.filter(isForCli))("$place starts under springtick run", async ({ code }) => {
     const cli = springtick(project({ "jobs.ts": code }), ["run", "jobs.ts"]);
@@ -82,8 +100,13 @@ test.for(pages)("the relative links of %s lead to a file, and to a heading in it
   expect(broken).toEqual([]);
 });
 
-function run(command, args, cwd) {
-  return promisify(execFile)(command, args, { cwd, timeout: 50_000, killSignal: "SIGKILL" });
+function run(command, args, cwd, env = {}) {
+  return promisify(execFile)(command, args, {
+    cwd,
+    env: { ...process.env, ...env },
+    timeout: 50_000,
+    killSignal: "SIGKILL",
+  });
 }
 
 function anchorsOf(page) {
