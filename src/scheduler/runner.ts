@@ -1,8 +1,6 @@
 import { inEmptyContext } from "../async/context.ts";
 import { isThenable, type MaybePromise } from "../async/maybe.ts";
-import { handBack } from "../policy/begin.ts";
-import { conclude, heldRun, type Outcome, release } from "../policy/end.ts";
-import { settle } from "../policy/settle.ts";
+import type { Outcome } from "../policy/end.ts";
 import { isSuspect } from "../policy/takeover.ts";
 import { RunCancelledError, TimeoutError } from "../tasks/errors.ts";
 import type { Run, RunReason } from "../tasks/run.ts";
@@ -13,9 +11,9 @@ import { Attempt } from "./attempt.ts";
 import { awaitHandler } from "./caller.ts";
 import type { Code } from "./codes.ts";
 import type { LaunchHooks } from "./launch.ts";
-import { outcomeOf } from "./outcome.ts";
 import type { Parts } from "./parts.ts";
 import { Pool } from "./pool.ts";
+import { Recorder } from "./recorder.ts";
 
 export interface RunnerHost {
   /** The handler has returned a promise. */
@@ -31,12 +29,11 @@ export interface RunnerHost {
   freed(): void;
 }
 
-const OFFER_AGAIN_AFTER = 100;
-
-/** Calls handlers, and records how they went. */
+/** Calls handlers, and sees each attempt to its end. */
 export class Runner {
   readonly #parts: Parts;
   readonly #host: RunnerHost;
+  readonly #recorder: Recorder;
   readonly attempts: Pool;
   /** Whether the end of every attempt has reached the store. */
   allSaved = true;
@@ -47,6 +44,7 @@ export class Runner {
   constructor(parts: Parts, host: RunnerHost) {
     this.#parts = parts;
     this.#host = host;
+    this.#recorder = new Recorder(parts);
     this.attempts = new Pool(parts, (attempt) => host.staying(attempt));
   }
 
@@ -67,7 +65,7 @@ export class Runner {
     this.#calling = attempt;
     code.running++;
     const suspect = isSuspect(run);
-    if (task.records.length > 0 && !suspect) this.#saveStart(attempt);
+    if (task.records.length > 0 && !suspect) this.#recorder.saveStart(attempt);
     if (way.on === "loop" && !suspect) this.#announce(attempt);
     else attempt.started = clock.monotonic();
 
@@ -96,7 +94,7 @@ export class Runner {
   /** Somebody changed the task while this node held it, so the end of its attempt is applied to what is there now. */
   refused(task: TaskState): MaybePromise<void> {
     const attempt = this.find(task.token);
-    if (attempt?.claimed === task) return this.#finishInStore(attempt);
+    if (attempt?.claimed === task) return this.#recorder.saveEndAgain(attempt);
   }
 
   /** Records the attempt as timed out, and aborts it. Its handler still counts as running until it returns. */
@@ -109,14 +107,7 @@ export class Runner {
       details: { error: { name: error.name, message: error.message } },
     };
     this.#abort(attempt, outcome, error);
-    attempt.claimed = undefined;
-    this.#parts.results.note(attempt, true, error);
-    const saved = this.#parts.ledger.edit(attempt.name, (task, now) => {
-      const run = heldRun(task, attempt.token);
-      if (run !== undefined) conclude(task, run, outcomeOf(attempt, true, error), now);
-    });
-    this.#parts.attend(saved);
-    this.#parts.reporter.failed(error, attempt.view);
+    this.#recorder.saveTimeout(attempt, error);
   }
 
   interrupt(attempt: Attempt, reason: RunReason): void {
@@ -128,7 +119,7 @@ export class Runner {
   /** Saves the starts of the attempts that have turned out to be long. A store may be slowed by claims that stay. */
   saveLongStarts(startedBefore: number): void {
     for (const attempt of this.attempts.values()) {
-      if (!attempt.ended && attempt.started < startedBefore) this.#saveStart(attempt, true);
+      if (!attempt.ended && attempt.started < startedBefore) this.#recorder.saveStart(attempt, true);
     }
   }
 
@@ -162,15 +153,7 @@ export class Runner {
 
   /** If the node dies now, the store must be able to tell this run from those that were only claimed along with it. */
   async #callWhenSaved(attempt: Attempt): Promise<unknown> {
-    attempt.claimed = undefined;
-    const [vouched] = await Promise.allSettled([
-      this.#parts.ledger.edit(attempt.name, (task) => {
-        const run = heldRun(task, attempt.token);
-        if (run !== undefined) run.vouched = true;
-        return run !== undefined;
-      }),
-    ]);
-    if (vouched.status === "rejected" || !vouched.value) {
+    if (!(await this.#recorder.vouch(attempt))) {
       attempt.rejection = new Error("Its start could not be saved.");
       return;
     }
@@ -182,7 +165,7 @@ export class Runner {
   #await(attempt: Attempt, result: PromiseLike<unknown>): void {
     const { clock } = this.#parts;
     this.attempts.add(attempt);
-    this.#saveStart(attempt);
+    this.#recorder.saveStart(attempt);
     this.#host.pending(attempt);
     const ended = awaitHandler(result, (threw, value) => {
       const now = clock.monotonic();
@@ -225,16 +208,6 @@ export class Runner {
     attempt.abortSignal();
   }
 
-  /** The claim stands for the start, so the start is saved only if there is news, or the task may be claimed again. */
-  #saveStart(attempt: Attempt, always = false): void {
-    const { claimed, run } = attempt;
-    if (claimed === undefined) return;
-    settle(claimed, run.startedAt);
-    if (!always && claimed.records.length === 0 && claimed.dueAt === Infinity) return;
-    attempt.claimed = undefined;
-    this.#parts.attend(this.#parts.ledger.save(claimed, run.startedAt));
-  }
-
   #end(attempt: Attempt, threw: boolean, result: unknown, ended: number): void {
     if (attempt.ended) return;
     attempt.ended = true;
@@ -242,7 +215,7 @@ export class Runner {
     this.#host.ended(attempt, ended);
 
     const rejected = attempt.rejection !== undefined && attempt.verdict === undefined;
-    const saved = rejected ? this.#defer(attempt) : this.#record(attempt, threw, result, ended);
+    const saved = rejected ? this.#recorder.defer(attempt) : this.#recorder.saveEnd(attempt, threw, result, ended);
     if (saved === undefined) this.#free(attempt);
     else {
       this.attempts.add(attempt);
@@ -265,51 +238,4 @@ export class Runner {
     this.#parts.results.forget(attempt);
     this.#host.freed();
   }
-
-  #record(attempt: Attempt, threw: boolean, result: unknown, ended: number): MaybePromise<void> {
-    const { results, reporter, timeline, ledger } = this.#parts;
-    const { verdict, claimed } = attempt;
-    results.note(attempt, threw || verdict !== undefined, verdict?.error ?? result);
-    const ending = { outcome: outcomeOf(attempt, threw, result), at: timeline.toWall(ended) };
-    attempt.ending = ending;
-    if (claimed !== undefined) finish(claimed, attempt);
-    const saved = this.#parts.persist((tries) =>
-      claimed === undefined || tries > 0 ? this.#finishInStore(attempt) : ledger.save(claimed, ending.at),
-    );
-    if (ending.outcome.status === "failed") reporter.failed(result, attempt.view);
-    return saved;
-  }
-
-  #finishInStore(attempt: Attempt): MaybePromise<void> {
-    return this.#parts.ledger.edit(attempt.name, (task) => finish(task, attempt));
-  }
-
-  /** A run that its executor rejected has not failed. It stays due, and is offered again shortly. */
-  #defer({ name, token, code, rejection }: Attempt): MaybePromise<void> {
-    if (!code.rejected) {
-      this.#parts.reporter.log(
-        "warn",
-        `${ownerOf(name)} waits, because its executor refused it: ${rejection?.message}`,
-      );
-    }
-    code.rejected = true;
-    return this.#parts.persist(() =>
-      this.#parts.ledger.edit(name, (task, now) => {
-        const run = heldRun(task, token);
-        if (run !== undefined) handBack(task, run, now);
-        task.deferredUntil = now + OFFER_AGAIN_AFTER;
-      }),
-    );
-  }
-}
-
-/** Ends the attempt's run in `task`, unless the run has been taken from it. */
-function finish(task: TaskState, attempt: Attempt): void {
-  const { ending } = attempt;
-  const run = heldRun(task, attempt.token);
-  if (run === undefined || ending === undefined) return;
-  run.startedAt = attempt.run.startedAt;
-  conclude(task, run, ending.outcome, ending.at);
-  release(task, run, ending.at);
-  run.dueAt += attempt.heldBack;
 }
