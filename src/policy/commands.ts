@@ -43,6 +43,8 @@ export function cancel(task: TaskState, interrupt: boolean, now: number): Cancel
   closeSchedule(task, "cancelled", now);
   dropRuns(task, task.runs, "cancelled", interrupt, now);
   task.life = "cancelled";
+  // They would otherwise count again if the task were defined anew before its last run has ended.
+  task.offers &&= [];
   return result;
 }
 

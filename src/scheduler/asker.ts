@@ -65,7 +65,7 @@ export class Asker {
     if (this.#active)
       gather(trigger, { ...task }, { ...inquiry }, this.#parts.timeline.now()).then(answers.resolve, answers.reject);
     else answers.resolve(undefined);
-    this.#parts.reporter.watch(done, "A trigger's answer could not be recorded");
+    this.#parts.attend(done);
     this.#parts.clock.track?.(done);
   }
 
@@ -85,7 +85,11 @@ export class Asker {
   async #record(name: string, topic: Topic, answers: Promise<number[] | undefined>): Promise<void> {
     const { alarms, clock, ledger, reporter } = this.#parts;
     const edit = <T>(change: (task: TaskState, inquiry: Inquiry, now: number) => T) =>
-      ledger.edit(name, (task, now) => (isAbout(topic, task) ? change(task, task.inquiry as Inquiry, now) : undefined));
+      this.#parts.persist(() =>
+        ledger.edit(name, (task, now) =>
+          isAbout(topic, task) ? change(task, task.inquiry as Inquiry, now) : undefined,
+        ),
+      );
     const tooLate = deferred<never>();
     const limit = new Alarm(() =>
       tooLate.reject(new Error(`It did not answer within ${formatDuration(ANSWER_LIMIT)}.`)),

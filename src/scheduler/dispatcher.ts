@@ -148,7 +148,12 @@ export class Dispatcher {
 
     task.claimedBy = null;
     takeQuestion(task, task.claimedAt);
-    this.#parts.attend(ledger.save(task, task.claimedAt));
+    // A question is asked once this node has seen it saved, which after a lost reply takes one more edit.
+    this.#parts.attend(
+      this.#parts.persist<unknown>((tries) =>
+        tries === 0 ? ledger.save(task, task.claimedAt) : ledger.giveBack([task.name]),
+      ),
+    );
     return this.#parts.clock.monotonic();
   }
 }

@@ -121,6 +121,12 @@ export class Ledger {
     return after(listed, (tasks) => tasks.map((task) => this.#current(task)));
   }
 
+  /** All of a task's records, newest first, with those of this node's changes so far. */
+  async history(name: string): Promise<readonly StoredRecord[]> {
+    await this.flushed();
+    return this.#store.history(name, Infinity);
+  }
+
   /** Spells out the attempt that a claim stands for, unless the claim is this node's and it has started none. */
   #current(task: TaskState): TaskState {
     if (!this.#host.identity.is(task.claimedBy) || this.#host.holds(task.token)) begin(task);

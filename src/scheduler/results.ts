@@ -64,8 +64,8 @@ export class Results {
     else this.#byTask.set(task.name, result);
   }
 
-  dropTask(name: string): void {
-    this.#byTask.delete(name);
+  dropTask(name: string, result: Result): void {
+    if (this.#byTask.get(name) === result) this.#byTask.delete(name);
   }
 
   ofRun(id: string): Result {
@@ -111,7 +111,13 @@ export function isAwaited(task: TaskState): boolean {
   return due || task.runs.some(isUndecided);
 }
 
-function isUndecided(run: LiveRun): boolean {
+/** Of a one-off's records, newest first, the one that tells how its run ended. */
+export function lastOfOneOff(records: readonly StoredRecord[]): StoredRecord | undefined {
+  const scheduled = records.find((record) => !record.manual) ?? records[0];
+  return records.find((record) => record.uid === scheduled?.uid && record.seq === scheduled.seq);
+}
+
+export function isUndecided(run: LiveRun): boolean {
   return isScheduled(run) && run.sequel !== "none";
 }
 

@@ -1,5 +1,5 @@
 import type { MaybePromise } from "../async/maybe.ts";
-import { backfill } from "../policy/backfill.ts";
+import { backfill, openSlots } from "../policy/backfill.ts";
 import { type CancelResult, cancel, pause, refresh, rerun, resume, runNow } from "../policy/commands.ts";
 import { changePlan, reset } from "../policy/define.ts";
 import { encodeData } from "../tasks/data.ts";
@@ -18,8 +18,8 @@ import type { Engine } from "./engine.ts";
 import type { TaskChange } from "./events.ts";
 import { optionsOf, type Schedule } from "./forms.ts";
 import type { Change } from "./ledger.ts";
-import { awaitAnywhere } from "./remote-results.ts";
-import { isAwaited, type Result, resultOf } from "./results.ts";
+import { oneOffAnywhere, runAnywhere } from "./remote-results.ts";
+import { isAwaited, lastOfOneOff, type Result, resultOf } from "./results.ts";
 
 /** A run that was asked for by hand. */
 export interface RunHandle<Value = unknown> {
@@ -116,11 +116,14 @@ export class ScheduledTask<Value = unknown> {
 
   /** Adds an attempt to a run that has ended, with its id, slot and data. */
   async rerun(id: string): Promise<RunHandle<Value>> {
+    const isLive = (task: TaskState): boolean => task.runs.some((live) => runId(live) === id);
+    // A run that ends between the readings has a later attempt than the history shows.
+    const wasLive = isLive(await this.#read());
     const last = (await this.#history()).find((record) => runId(record) === id);
     this.#result = undefined;
     const [handle] = await this.#request((task, now) => {
       const run = `${ownerOf(this.name)}: run ${show(id)}`;
-      if (task.runs.some((live) => runId(live) === id)) throw new Error(`${run} has not ended.`);
+      if (wasLive || isLive(task)) throw new Error(`${run} has not ended.`);
       if (last === undefined) throw new Error(`${run} is not in its history.`);
       return [rerun(task, last, now)];
     });
@@ -137,8 +140,9 @@ export class ScheduledTask<Value = unknown> {
     const from = readValue(owner, "from", is.instant, given.from);
     const to = readValue(owner, "to", is.instant, given.to);
     if (to < from) throw new OptionError(`${owner}: the range of a backfill ends before it starts.`);
+    const open = openSlots(await this.#read());
     const history = await this.#history();
-    return this.#request((task, now) => backfill(task, history, from, to, now));
+    return this.#request((task, now) => backfill(task, { open, history }, from, to, now));
   }
 
   /**
@@ -168,31 +172,20 @@ export class ScheduledTask<Value = unknown> {
     const task = await this.#read();
     if (isAwaited(task)) {
       this.#result = results.ofTask(this.name);
-      if (cluster !== undefined) {
-        const ended = async (): Promise<StoredRecord | undefined> =>
-          isAwaited(await this.#read()) ? undefined : this.#lastOfOneOff();
-        return awaitAnywhere(this.#engine, this.#result, ended, () => results.dropTask(this.name)) as Promise<Value>;
-      }
+      if (cluster !== undefined) return oneOffAnywhere(this.#engine, task, this.#result) as Promise<Value>;
     }
     if (this.#result !== undefined && (cluster === undefined || this.#result.known))
       return this.#result.get() as Promise<Value>;
     if (task.life !== "cancelled" && !planOf(task).oneOff) {
       throw new TypeError(`${ownerOf(this.name)} is not a one-off, so it has no one result; runNow() gives a run's.`);
     }
-    return resultOf(await this.#lastOfOneOff()) as Promise<Value>;
-  }
-
-  async #lastOfOneOff(): Promise<StoredRecord> {
-    const records = await this.#history();
-    const scheduled = records.find((record) => !record.manual) ?? records[0];
-    const last = records.find((record) => record.uid === scheduled?.uid && record.seq === scheduled.seq);
+    const last = lastOfOneOff(await this.#history());
     if (last === undefined) throw new TaskNotFoundError(this.name);
-    return last;
+    return resultOf(last) as Promise<Value>;
   }
 
-  async #history(): Promise<readonly StoredRecord[]> {
-    await this.#engine.ledger.flushed();
-    return this.#engine.store.history(this.name, Infinity);
+  #history(): Promise<readonly StoredRecord[]> {
+    return this.#engine.ledger.history(this.name);
   }
 
   async #read(): Promise<TaskState> {
@@ -217,20 +210,9 @@ export class ScheduledTask<Value = unknown> {
       return ids.map((id) => {
         // A run that another node makes would leave its result waiting here, so in a cluster none waits unasked.
         const result = cluster === undefined ? results.ofRun(id) : undefined;
-        return { id, result: () => (result?.get() ?? this.#resultAnywhere(id)) as Promise<Value> };
+        return { id, result: () => (result?.get() ?? runAnywhere(this.#engine, this.name, id)) as Promise<Value> };
       });
     });
-  }
-
-  #resultAnywhere(id: string): Promise<unknown> {
-    const { results } = this.#engine;
-    const ended = async (): Promise<StoredRecord | undefined> => {
-      if ((await this.#read()).runs.some((run) => runId(run) === id && run.sequel !== "none")) return undefined;
-      const last = (await this.#history()).find((record) => runId(record) === id);
-      if (last === undefined) throw new Error(`${ownerOf(this.name)}: run ${show(id)} is no longer in its history.`);
-      return last;
-    };
-    return awaitAnywhere(this.#engine, results.ofRun(id), ended, () => results.dropRun(id));
   }
 
   #changed(change: TaskChange): void {
