@@ -1,0 +1,139 @@
+import { execFile, fork } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, vi } from "vitest";
+import { hasPostgres, startPostgres } from "../support/postgres.js";
+import { project } from "../support/project.ts";
+
+export const LEASE = 2000;
+
+/** A task that runs all the time and may skip nothing. */
+export const TICK = { name: "tick", fixedRate: 250, misfire: "all" };
+
+/** A one-off that goes on, whatever its signal says, until the test opens the gate. */
+export const gated = (name) => ({ name, handler: "work", initialDelay: 0, data: { does: "awaitGate" } });
+
+export const until = (check) => vi.waitFor(check, { timeout: 50_000, interval: 50 });
+
+/** The kinds of store, for `describe.each`: a name, and a function that gives the address of an empty database. */
+export function stores() {
+  const sqlite = ["SQLite", async () => join(project(), "tasks.db")];
+  return hasPostgres() ? [sqlite, ["PostgreSQL", postgresDatabases()]] : [sqlite];
+}
+
+/** Starts a server for the enclosing suite, and gives the function that makes databases on it. */
+export function postgresDatabases() {
+  let server: Awaited<ReturnType<typeof startPostgres>>;
+  beforeAll(async () => {
+    server = await startPostgres({ settings: { max_connections: 300 } });
+  }, 60_000);
+  afterAll(() => server?.dispose(), 60_000);
+  return () => server.createDatabase();
+}
+
+/** Nodes on one store, and an `operator`: a scheduler that is never started. All of them end with the test. */
+export function cluster({ onTestFinished, task: test }, address, shared = {}) {
+  const folder = project({ "node.mjs": readFileSync(join(import.meta.dirname, "node.mjs")), journal: "" });
+  const require = createRequire(join(folder, "node.mjs"));
+  const store = address.startsWith("postgres")
+    ? require("springtick/postgres").postgresStore(address)
+    : require("springtick/sqlite").sqliteStore(address);
+  const operator = new (require("springtick").TaskScheduler)({ store });
+  const nodes = new Map();
+  const readJournal = () => readFileSync(join(folder, "journal"), "utf8").split("\n").slice(0, -1);
+
+  onTestFinished(async () => {
+    if (test.result?.state === "fail") console.error(readJournal().slice(-60).join("\n"));
+    await Promise.all([...nodes.values()].map((node) => node.kill()));
+    await operator.stop();
+  }, 60_000);
+
+  /** The journal's entries for an event that have these fields. */
+  const seen = (event, fields = {}) =>
+    readJournal()
+      .map((line) => JSON.parse(line))
+      .filter((entry) => Object.entries({ event, ...fields }).every(([key, value]) => entry[key] === value));
+
+  /** Waits for that many such entries, and gives the last of them. */
+  const sees = (event, fields = {}, count = 1) =>
+    until(() => {
+      const entries = seen(event, fields);
+      expect(entries.length, `${event} ${JSON.stringify(fields)}`).toBeGreaterThanOrEqual(count);
+      return entries[count - 1];
+    });
+
+  function spawn(id, options = {}) {
+    const settings = JSON.stringify({ id, address, lease: LEASE, ...shared, ...options });
+    const child = fork("node.mjs", [settings], { cwd: folder, execArgv: [] });
+    const exited = once(child, "exit");
+    const node = {
+      exited,
+      signal: (name) => child.kill(name),
+      kill() {
+        child.kill("SIGKILL");
+        return exited;
+      },
+      async stop() {
+        child.send("stop");
+        expect(await exited).toEqual([0, null]);
+      },
+    };
+    nodes.set(id, node);
+    return node;
+  }
+
+  async function start(id, options) {
+    const node = spawn(id, options);
+    await sees("ready", { node: id });
+    return node;
+  }
+
+  /** A task's history, oldest first. */
+  const history = async (name) => (await operator.task(name).runs({ limit: 10_000 })).reverse();
+
+  return {
+    operator,
+    seen,
+    sees,
+    spawn,
+    start,
+    history,
+    node: (id) => nodes.get(id),
+    startAll: (...ids) => Promise.all(ids.map((id) => start(id))),
+    stopAll: () => Promise.all([...nodes.values()].map((node) => node.stop())),
+    openGate: (id) => writeFileSync(join(folder, id === undefined ? "gate" : `gate-${id}`), ""),
+    /** Waits for this many more starts of a task. */
+    seesMore: (task, count) => sees("start", { task }, seen("start", { task }).length + count),
+
+    /** Waits until a one-off has ended for good, and gives its attempts as `[attempt, node, status]`. */
+    attempts: (name) =>
+      until(async () => {
+        const records = await history(name);
+        expect(records.filter(({ status, willRetry }) => status !== "running" && !willRetry)).not.toEqual([]);
+        return records.map(({ attempt, node, status }) => [attempt, node, status]);
+      }),
+
+    /** Once the nodes have stopped: no slot of a task like `TICK` was left out, and none has two runs or successes. */
+    async expectEachSlotOnce(task = TICK.name) {
+      const starts = seen("start", { task });
+      const slots = [...new Set(starts.map(({ slot }) => slot))].sort((a, b) => a - b);
+      expect(slots).toEqual(slots.map((_, index) => slots[0] + index * TICK.fixedRate));
+      expect(new Set(starts.map(({ id }) => id)).size).toBe(slots.length);
+      expect(new Set(starts.map(({ id, attempt }) => `${id} ${attempt}`)).size).toBe(starts.length);
+      const successes = (await history(task)).filter(({ status }) => status === "succeeded");
+      expect(successes.map(({ scheduledAt }) => scheduledAt.getTime()).sort((a, b) => a - b)).toEqual(slots);
+    },
+  };
+}
+
+/** Runs a program, with a store's address as its argument, until it exits by itself. */
+export function runProgram({ onTestFinished }, name, text, address) {
+  return new Promise((resolve) => {
+    const child = execFile(process.execPath, [name, address], { cwd: project({ [name]: text }) }, (_, stdout, stderr) =>
+      resolve({ code: child.exitCode, stdout, stderr }),
+    );
+    onTestFinished(() => void child.kill("SIGKILL"));
+  });
+}
