@@ -32,6 +32,13 @@ export class Batcher<T> {
     return this.#next.done;
   }
 
+  /** For the batch that is under way: leaves some of its items to the next, ahead of those that wait for it. */
+  addFirst(items: T[]): MaybePromise<void> {
+    const done = this.add([]);
+    this.#next?.items.unshift(...items);
+    return done;
+  }
+
   #start(items: T[]): MaybePromise<void> {
     const done = this.#process(items);
     if (done === undefined) return;

@@ -29,11 +29,15 @@ interface Edit {
   readonly change: Change<unknown>;
   result: unknown;
   threw: boolean;
+  refusals: number;
+  /** The end of the batch that it was last put off to. */
+  putOff: MaybePromise<void>;
 }
 
 const LARGEST_EDIT = 2000;
 const REFUSALS_BEFORE_HOLD = 3;
 const LONGEST_HOLD = 1000;
+const REFUSALS_BEFORE_PUTTING_OFF = 10;
 const MOST_REFUSALS = 100;
 
 /** Reads and changes the store's tasks for one node. Edits take effect in the order in which they were asked for. */
@@ -67,6 +71,8 @@ export class Ledger {
         change: (task, now) => change(task, now, index),
         result: undefined,
         threw: false,
+        refusals: 0,
+        putOff: undefined,
       }),
     );
     const results = (): T[] =>
@@ -78,7 +84,10 @@ export class Ledger {
     if (done === undefined) return results();
     this.#unconfirmed.add(edits);
     for (const name of names) this.#edited?.add(name);
-    return done.finally(() => this.#unconfirmed.delete(edits)).then(results);
+    return done
+      .finally(() => outlastPuttingOff(edits))
+      .finally(() => this.#unconfirmed.delete(edits))
+      .then(results);
   }
 
   /** Saves a task that this node claimed and changed. */
@@ -135,14 +144,14 @@ export class Ledger {
 
   /** No call to a durable store is to be so large that it meets its time limit, or holds up the other nodes. */
   #applyInParts(edits: Edit[], from = 0): MaybePromise<void> {
-    if (edits.length <= LARGEST_EDIT || !this.#store.durable) return this.#apply(edits, 0);
+    if (edits.length <= LARGEST_EDIT || !this.#store.durable) return this.#apply(edits, 0, this.#store.durable);
     const to = from + LARGEST_EDIT;
-    return after(this.#apply(edits.slice(from, to), 0), () =>
+    return after(this.#apply(edits.slice(from, to), 0, false), () =>
       to < edits.length ? this.#applyInParts(edits, to) : undefined,
     );
   }
 
-  #apply(edits: Edit[], refusals: number): MaybePromise<void> {
+  #apply(edits: Edit[], refusals: number, mayPutOff: boolean): MaybePromise<void> {
     const hold = refusals < REFUSALS_BEFORE_HOLD ? undefined : Math.min(2 ** refusals * 5, LONGEST_HOLD);
     return after(
       this.#store.load(
@@ -168,19 +177,38 @@ export class Ledger {
         return after(this.#write(changed), (refused) => {
           if (refused.length === 0) return;
           const names = new Set(refused.map((task) => task.name));
-          if (refusals === MOST_REFUSALS) {
-            throw new StoreError(
-              `${ownerOf(refused[0]?.name)} could not be saved: others keep changing it, or have it locked.`,
-              { transient: true },
-            );
-          }
-          return this.#apply(
+          const again = this.#sortOut(
             edits.filter((edit) => names.has(edit.name)),
-            refusals + 1,
+            mayPutOff,
           );
+          if (again.length > 0) return this.#apply(again, refusals + 1, mayPutOff);
         });
       },
     );
+  }
+
+  /**
+   * Of the edits that were refused, gives those to make again at once. A task that stays refused is locked by somebody's
+   * transaction, so its edits go to the head of the next batch, and do not hold up that batch for as long as it lasts.
+   */
+  #sortOut(refused: readonly Edit[], mayPutOff: boolean): Edit[] {
+    const left: Edit[] = [];
+    const locked = new Set<string>();
+    for (const edit of refused) {
+      if (++edit.refusals > MOST_REFUSALS) {
+        const message = `${ownerOf(edit.name)} could not be saved: others keep changing it, or have it locked.`;
+        edit.result = new StoreError(message, { transient: true });
+        edit.threw = true;
+        continue;
+      }
+      left.push(edit);
+      if (mayPutOff && edit.refusals >= REFUSALS_BEFORE_PUTTING_OFF) locked.add(edit.name);
+    }
+    if (locked.size === 0) return left;
+    const waiting = left.filter((edit) => locked.has(edit.name));
+    const done = this.#edits.addFirst(waiting);
+    for (const edit of waiting) edit.putOff = done;
+    return left.filter((edit) => !locked.has(edit.name));
   }
 
   /** Lets go of what the store says this node holds, and it has not started. The rest moves to its present lease. */
@@ -226,4 +254,14 @@ function takeRecords(task: TaskState): readonly StoredRecord[] {
   const { records } = task;
   task.records = NONE;
   return records;
+}
+
+async function outlastPuttingOff(edits: readonly Edit[]): Promise<void> {
+  for (const edit of edits) {
+    let awaited: MaybePromise<void> | undefined;
+    while (awaited !== edit.putOff) {
+      awaited = edit.putOff;
+      await awaited;
+    }
+  }
 }
