@@ -115,6 +115,16 @@ describe("a lost reply", () => {
     expect(starts).toEqual([3000]);
   });
 
+  test("to a node's start does not run initialDelay alone twice", async () => {
+    const { node, run } = cluster();
+    const a = node("a");
+    const { starts } = a.add({ name: "job", initialDelay: 1 });
+    a.link.fault = (name, tasks) =>
+      name === "save" && tasks[0].runs.some((made) => made.attempt === 0) && starts.length === 0 ? "reply" : undefined;
+    await run([a], LEASE);
+    expect(starts).toHaveLength(1);
+  });
+
   test("to the end of a run does not record it twice", async () => {
     const { clock, a, task } = await running({}, 500);
     a.link.fault = loseReply("save");
@@ -132,6 +142,28 @@ test("an outage of many leases loses no result, and causes no rerun", async () =
   a.link.fault = () => undefined;
   await clock.advance(2 * LEASE);
   expect([onB.slots, await history(task)]).toEqual([[], ["0 succeeded"]]);
+});
+
+describe("while the store is down", () => {
+  test("a node starts, and runs its tasks once the store is back", async () => {
+    const { node, run, clock } = cluster();
+    const a = node("a");
+    const { slots } = a.add({ name: "job", at: at(1000) });
+    a.link.fault = () => "request";
+    await run([a], 3 * LEASE);
+    a.link.fault = () => undefined;
+    await clock.advance(2000);
+    expect(slots).toEqual([1000]);
+  });
+
+  test("a node stops, says which result it could not save, and leaves the run to the others", async () => {
+    const { clock, a, task } = await running({}, 500);
+    a.link.fault = () => "request";
+    await a.stop(1000);
+    expect(a.logs.at(-1)).toMatch(/^error: .*"job".* could not be recorded/);
+    await clock.advance(2 * LEASE);
+    expect(await history(task)).toEqual(["0 lost", "0 succeeded"]);
+  });
 });
 
 describe("across nodes", () => {

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { at, EVERY_5S, EVERY_SECOND, fail, HOUR, history, rig, watched } from "../scheduler/fixtures/rig.ts";
+import { StoreError } from "../stores/durable-store.ts";
 import { sqliteStore } from "../stores/sqlite/index.ts";
 import { cluster } from "./fixtures/cluster.ts";
 
@@ -119,6 +120,69 @@ describe.each([
     expect((await create()).kept).toEqual(["r"]);
     await clock.advance(5000);
     expect(remind.slots).toEqual([1000]);
+  });
+});
+
+test("a rerun that is overtaken by another node's takes the next attempt number", async () => {
+  const { node, run, clock } = cluster();
+  const [worker, distant] = [node("worker"), node("distant")];
+  const { task, runs } = worker.add({ name: "job", at: at(0) });
+  await run([worker]);
+  distant.link.fault = (name) => {
+    if (name === "history") distant.link.latency = () => 100;
+  };
+  const late = watched(distant.scheduler.task("job").rerun(runs[0].id));
+  await clock.advance(150);
+  await task.rerun(runs[0].id);
+  await clock.advance(3000);
+  expect([late.error, runs.map(({ attempt }) => attempt)]).toEqual([undefined, [1, 2, 3]]);
+});
+
+test("a cancel that fails leaves the task running", async () => {
+  const { node, run, clock } = cluster();
+  const a = node("a");
+  const { task, slots } = a.add({ name: "job", cron: EVERY_SECOND });
+  await run([a]);
+  a.link.fault = () => "request";
+  await expect(task.cancel()).rejects.toThrow(StoreError);
+  a.link.fault = () => undefined;
+  await clock.advance(2000);
+  expect(slots).toEqual([1000, 2000]);
+});
+
+describe("a task that a transaction keeps locked", () => {
+  async function withLock(until) {
+    const { node, run, clock, database } = cluster();
+    const a = node("a");
+    const [locked, free] = ["locked", "free"].map((name) => a.add({ name, cron: "-" }).task);
+    await run([a]);
+    const { save } = database;
+    database.save = async (tasks) => {
+      const refused = tasks.filter(({ name }) => name === "locked" && clock.now() < at(until));
+      if (refused.length > 0) await clock.sleep(100);
+      return [...refused, ...(await save(tasks.filter((task) => !refused.includes(task))))];
+    };
+    return { clock, locked, free };
+  }
+
+  test("does not hold up changes to others, and takes its own in order", async () => {
+    const { clock, locked, free } = await withLock(5000);
+    const first = watched(locked.reschedule({ priority: 1 }));
+    await clock.advance(500);
+    const [second, other] = [locked.reschedule({ priority: 2 }), free.pause()].map(watched);
+    await clock.advance(1000);
+    expect([first, second, other].map(({ settled }) => settled)).toEqual([false, false, true]);
+    await clock.advance(4000);
+    expect([first, second]).toEqual([{ settled: true }, { settled: true }]);
+    expect((await locked.status()).options.priority).toBe(2);
+  });
+
+  test("fails in the end, and alone", async () => {
+    const { clock, locked, free } = await withLock(HOUR);
+    const [refused, other] = [locked.pause(), free.pause()].map(watched);
+    await clock.advance(20_000);
+    expect(refused.error.message).toMatch(/"locked" could not be saved/);
+    expect(other).toEqual({ settled: true });
   });
 });
 

@@ -22,6 +22,8 @@ export function markerOf(handler: string): string {
 /** Tells the store which code this node has. */
 export class Publisher {
   readonly #parts: Parts;
+  /** Those whose publishing failed, and may have taken effect all the same. */
+  readonly #inDoubt = new WeakSet<Declared>();
   /** The ids of the other nodes whose leases were live when last seen. */
   peers: ReadonlySet<string> = new Set();
 
@@ -48,9 +50,15 @@ export class Publisher {
   async publish(names: readonly string[]): Promise<(Reconfigured | undefined)[]> {
     const { codes, ledger } = this.#parts;
     const published = names.map((name) => codes.tasks.get(name));
-    const outcomes = await ledger.editEach(names, (task, now, index) => this.#tell(task, published[index], now));
-    for (const code of published) if (code?.declared !== undefined) code.declared.offered = true;
-    return outcomes;
+    const declarations = published.flatMap((code) => code?.declared ?? []);
+    try {
+      const outcomes = await ledger.editEach(names, (task, now, index) => this.#tell(task, published[index], now));
+      for (const declared of declarations) declared.offered = true;
+      return outcomes;
+    } catch (error) {
+      for (const declared of declarations) this.#inDoubt.add(declared);
+      throw error;
+    }
   }
 
   /** The next start is a deploy again. */
@@ -61,7 +69,7 @@ export class Publisher {
   #tell(task: TaskState, code: Code | undefined, now: number): Reconfigured | undefined {
     const { identity } = this.#parts;
     const node = idOf(identity.node);
-    renameNode(task, identity.former.map(idOf), node);
+    const hasOffer = renameNode(task, identity.former.map(idOf), node);
     const declared = task.name.startsWith(MARK) ? marker() : code?.declared;
     if (declared === undefined) {
       withdraw(task, node, now);
@@ -74,7 +82,8 @@ export class Publisher {
     if (replaced && task.life !== "cancelled") throw new DuplicateTaskError(task.name, "it was made with create()");
     const { plan, hostZoned } = declared;
     const outcome = offer(task, { node, live: this.peers, plan, hostZoned, uid: newUid() }, now);
-    if (!declared.offered) runAfterStart(task, node, now);
+    const told = declared.offered || (hasOffer && this.#inDoubt.has(declared));
+    if (!told) runAfterStart(task, node, now);
     return outcome;
   }
 }

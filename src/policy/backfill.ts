@@ -1,33 +1,19 @@
-import type { StoredRecord } from "../tasks/record.ts";
 import { ownerOf } from "../tasks/spec.ts";
 import { type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
 import { OptionError } from "../validation/options.ts";
 import { rerun } from "./commands.ts";
+import type { Past } from "./past.ts";
 import { addRun, newRun } from "./runs.ts";
 
 const MOST_SLOTS = 1000;
 
-/** The slots of a task that may yet run: those from the cursor on, and those that wait or are under way. */
-interface OpenSlots {
-  readonly from: number;
-  readonly live: readonly number[];
-}
-
-/** `open` is read before `history`, so that a slot that runs meanwhile is in one of the two. */
-interface Past {
-  readonly open: OpenSlots;
-  readonly history: readonly StoredRecord[];
-}
-
-export function openSlots(task: TaskState): OpenSlots {
-  return { from: task.slot, live: [...task.backlog, ...task.runs.map((run) => run.slot)] };
-}
-
 /** Asks for a run of each past slot in the range that has not succeeded. One that has a run gets a further attempt. */
 export function backfill(task: TaskState, { open, history }: Past, from: number, to: number, now: number): LiveRun[] {
   const succeeded = history.filter((record) => record.status === "succeeded").map((record) => record.slot);
-  const taken = new Set([...succeeded, ...open.live, ...openSlots(task).live]);
-  return slotsBetween(task, from, Math.min(to, now, open.from - 1, task.slot - 1))
+  const live = [open, task].flatMap(({ backlog, runs }) => [...backlog, ...runs.map((run) => run.slot)]);
+  const taken = new Set([...succeeded, ...live]);
+  // The slots from the cursor on are still the schedule's own.
+  return slotsBetween(task, from, Math.min(to, now, open.slot - 1, task.slot - 1))
     .filter((slot) => !taken.has(slot))
     .map((slot) => {
       const last = history.find((record) => record.slot === slot && record.attempt > 0);

@@ -20,6 +20,7 @@ import { Identity } from "./identity.ts";
 import { Ledger } from "./ledger.ts";
 import type { Settings } from "./options.ts";
 import type { Parts } from "./parts.ts";
+import { Recalls } from "./recalls.ts";
 import { Reporter } from "./reporter.ts";
 import { Results } from "./results.ts";
 import { Runner } from "./runner.ts";
@@ -36,6 +37,7 @@ export class Engine implements Parts {
   readonly timeline: Timeline;
   readonly alarms: Alarms;
   readonly ledger: Ledger;
+  readonly recalls: Recalls;
   readonly codes: Codes = new Codes();
   readonly executors: ExecutorSet;
   readonly results: Results = new Results();
@@ -68,6 +70,7 @@ export class Engine implements Parts {
       refused: (task) => this.runner.refused(task),
       saved: (task, records) => this.#saved(task, records),
     });
+    this.recalls = new Recalls(this.ledger);
     this.runner = new Runner(this, {
       returned: (attempt, duration) => this.blocking.returned(attempt, duration),
       pending: (attempt) => {

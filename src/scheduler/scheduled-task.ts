@@ -1,11 +1,12 @@
 import type { MaybePromise } from "../async/maybe.ts";
-import { backfill, openSlots } from "../policy/backfill.ts";
+import { backfill } from "../policy/backfill.ts";
 import { type CancelResult, cancel, pause, refresh, rerun, resume, runNow } from "../policy/commands.ts";
 import { changePlan, reset } from "../policy/define.ts";
+import type { Past } from "../policy/past.ts";
 import { encodeData } from "../tasks/data.ts";
 import { TaskNotFoundError } from "../tasks/errors.ts";
 import { planOfSpec } from "../tasks/plan.ts";
-import { runId, type StoredRecord } from "../tasks/record.ts";
+import { runId } from "../tasks/record.ts";
 import type { RunRecord } from "../tasks/run.ts";
 import { completeSpec, overlay, ownerOf, readTask, type Spec } from "../tasks/spec.ts";
 import { type LiveRun, planOf, type TaskState } from "../tasks/state.ts";
@@ -116,15 +117,12 @@ export class ScheduledTask<Value = unknown> {
 
   /** Adds an attempt to a run that has ended, with its id, slot and data. */
   async rerun(id: string): Promise<RunHandle<Value>> {
-    const isLive = (task: TaskState): boolean => task.runs.some((live) => runId(live) === id);
-    // A run that ends between the readings has a later attempt than the history shows.
-    const wasLive = isLive(await this.#read());
-    const last = (await this.#history()).find((record) => runId(record) === id);
-    this.#result = undefined;
-    const [handle] = await this.#request((task, now) => {
-      const run = `${ownerOf(this.name)}: run ${show(id)}`;
-      if (wasLive || isLive(task)) throw new Error(`${run} has not ended.`);
+    const run = `${ownerOf(this.name)}: run ${show(id)}`;
+    const [handle] = await this.#recall((task, { open, history }, now) => {
+      if ([...open.runs, ...task.runs].some((live) => runId(live) === id)) throw new Error(`${run} has not ended.`);
+      const last = history.find((record) => runId(record) === id);
       if (last === undefined) throw new Error(`${run} is not in its history.`);
+      this.#result = undefined;
       return [rerun(task, last, now)];
     });
     return handle as RunHandle<Value>;
@@ -140,9 +138,7 @@ export class ScheduledTask<Value = unknown> {
     const from = readValue(owner, "from", is.instant, given.from);
     const to = readValue(owner, "to", is.instant, given.to);
     if (to < from) throw new OptionError(`${owner}: the range of a backfill ends before it starts.`);
-    const open = openSlots(await this.#read());
-    const history = await this.#history();
-    return this.#request((task, now) => backfill(task, { open, history }, from, to, now));
+    return this.#recall((task, past, now) => backfill(task, past, from, to, now));
   }
 
   /**
@@ -158,9 +154,17 @@ export class ScheduledTask<Value = unknown> {
     );
     const { codes, ledger, timeline } = this.#engine;
     timeline.sync();
-    const unstored = codes.tasks.get(name)?.declared?.offered === false;
+    const code = codes.tasks.get(name);
+    const unstored = code?.declared?.offered === false;
     codes.tasks.delete(name);
-    const found = await ledger.edit(name, (task, now) => cancel(task, interrupt, now));
+    let found: CancelResult;
+    try {
+      found = await ledger.edit(name, (task, now) => cancel(task, interrupt, now));
+    } catch (error) {
+      // The store may still have the task, and count on this node to run it.
+      if (code !== undefined && !codes.tasks.has(name)) codes.tasks.set(name, code);
+      throw error;
+    }
     const result = found === "notFound" && unstored ? "cancelled" : found;
     if (result !== "notFound") this.#changed("cancelled");
     return result;
@@ -179,13 +183,9 @@ export class ScheduledTask<Value = unknown> {
     if (task.life !== "cancelled" && !planOf(task).oneOff) {
       throw new TypeError(`${ownerOf(this.name)} is not a one-off, so it has no one result; runNow() gives a run's.`);
     }
-    const last = lastOfOneOff(await this.#history());
+    const last = lastOfOneOff(await this.#engine.ledger.history(this.name));
     if (last === undefined) throw new TaskNotFoundError(this.name);
     return resultOf(last) as Promise<Value>;
-  }
-
-  #history(): Promise<readonly StoredRecord[]> {
-    return this.#engine.ledger.history(this.name);
   }
 
   async #read(): Promise<TaskState> {
@@ -197,6 +197,19 @@ export class ScheduledTask<Value = unknown> {
     return this.#engine.ledger.edit(this.name, (task, now) => {
       if (task.life === "cancelled") throw new TaskNotFoundError(this.name);
       return change(task, now);
+    });
+  }
+
+  #recall(ask: (task: TaskState, past: Past, now: number) => LiveRun[]): Promise<RunHandle<Value>[]> {
+    return this.#engine.recalls.make(this.name, async (past) => {
+      let current = false;
+      const handles = await this.#request((task, now) => {
+        current = task.recalls === past.open.recalls;
+        const runs = current ? ask(task, past, now) : [];
+        if (runs.length > 0) task.recalls++;
+        return runs;
+      });
+      return current ? handles : undefined;
     });
   }
 

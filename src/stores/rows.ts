@@ -82,6 +82,7 @@ function stateOf(task: TaskState): string {
     runs: filled(task.runs),
     deferredUntil: finite(task.deferredUntil),
     runCount: task.runCount,
+    recalls: task.recalls || undefined,
     lastSlot: finite(task.lastSlot),
     lastStart: finite(task.lastStart),
     lastEnd: finite(task.lastEnd),

@@ -111,6 +111,8 @@ export interface TaskState {
   deferredUntil: number;
   /** Scheduled runs so far, for `maxRuns`. */
   runCount: number;
+  /** How often `rerun` or `backfill` has added runs. A history that was read before the last time is out of date. */
+  recalls: number;
   lastSlot: number;
   lastStart: number;
   lastEnd: number;
@@ -156,6 +158,7 @@ export function absentTask(name: string): TaskState {
     runs: NONE,
     deferredUntil: -Infinity,
     runCount: 0,
+    recalls: 0,
     lastSlot: -Infinity,
     lastStart: -Infinity,
     lastEnd: -Infinity,
