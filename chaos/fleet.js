@@ -39,6 +39,8 @@ export class Fleet {
     const child = fork(new URL("node.js", import.meta.url), {
       env: { ...process.env, CHAOS_NODE: JSON.stringify({ ...this.#settings, id, witnessFile }) },
       stdio: ["ignore", this.#log, this.#log, "ipc"],
+      // In this process's group, a frozen node would be sent SIGHUP if the shell that started the run exited.
+      detached: true,
     });
     const node = { id, child, state: "starting", exited: once(child, "exit") };
     this.#nodes.add(node);
