@@ -2,16 +2,21 @@ import { Batcher } from "../async/batcher.ts";
 import { after, type MaybePromise } from "../async/maybe.ts";
 import { begin, handBack } from "../policy/begin.ts";
 import { settle } from "../policy/settle.ts";
+import { StoreError } from "../stores/durable-store.ts";
 import type { Store, TaskQuery } from "../stores/store.ts";
 import type { StoredRecord } from "../tasks/record.ts";
-import { absentTask, NONE, type TaskState } from "../tasks/state.ts";
+import { ownerOf } from "../tasks/spec.ts";
+import { NONE, type TaskState } from "../tasks/state.ts";
 import type { Timeline } from "../time/timeline.ts";
+import type { Identity } from "./identity.ts";
 
 /** Changes a task in place. It is called again, on a fresh copy, if somebody else saved the task first. */
 export type Change<T> = (task: TaskState, now: number) => T;
 
 export interface LedgerHost {
-  readonly node: string;
+  readonly identity: Identity;
+  /** What stands for a task that the store does not have. */
+  absent(name: string): TaskState;
   /** Whether this node has started the attempt with this token. */
   holds(token: number): boolean;
   /** A claimed task was not saved, because somebody else had saved it first. */
@@ -24,15 +29,24 @@ interface Edit {
   readonly change: Change<unknown>;
   result: unknown;
   threw: boolean;
+  refusals: number;
+  /** The end of the batch that it was last put off to. */
+  putOff: MaybePromise<void>;
 }
+
+const LARGEST_EDIT = 2000;
+const REFUSALS_BEFORE_HOLD = 3;
+const LONGEST_HOLD = 1000;
+const REFUSALS_BEFORE_PUTTING_OFF = 10;
+const MOST_REFUSALS = 100;
 
 /** Reads and changes the store's tasks for one node. Edits take effect in the order in which they were asked for. */
 export class Ledger {
   readonly #store: Store;
   readonly #timeline: Timeline;
   readonly #host: LedgerHost;
-  readonly #edits = new Batcher<Edit>((edits) => this.#apply(edits));
-  readonly #saves = new Batcher<TaskState>((tasks) => this.#saveClaimed(tasks));
+  readonly #edits: Batcher<Edit>;
+  readonly #saves: Batcher<TaskState>;
   /** The edits that the store has not yet confirmed. */
   readonly #unconfirmed = new Set<readonly Edit[]>();
   #edited: Set<string> | undefined;
@@ -41,6 +55,8 @@ export class Ledger {
     this.#store = store;
     this.#timeline = timeline;
     this.#host = host;
+    this.#edits = new Batcher((edits) => this.#applyInParts(edits), store.durable);
+    this.#saves = new Batcher((tasks) => this.#saveClaimed(tasks), store.durable);
   }
 
   edit<T>(name: string, change: Change<T>): MaybePromise<T> {
@@ -55,6 +71,8 @@ export class Ledger {
         change: (task, now) => change(task, now, index),
         result: undefined,
         threw: false,
+        refusals: 0,
+        putOff: undefined,
       }),
     );
     const results = (): T[] =>
@@ -66,7 +84,10 @@ export class Ledger {
     if (done === undefined) return results();
     this.#unconfirmed.add(edits);
     for (const name of names) this.#edited?.add(name);
-    return done.finally(() => this.#unconfirmed.delete(edits)).then(results);
+    return done
+      .finally(() => outlastPuttingOff(edits))
+      .finally(() => this.#unconfirmed.delete(edits))
+      .then(results);
   }
 
   /** Saves a task that this node claimed and changed. */
@@ -101,7 +122,7 @@ export class Ledger {
   /** The tasks as they are after this node's changes so far. They are not to be changed. */
   peek(names: readonly string[]): MaybePromise<TaskState[]> {
     const loaded = after(this.flushed(), () => this.#store.load(names));
-    return after(loaded, (tasks) => names.map((name, index) => this.#current(tasks[index] ?? absentTask(name))));
+    return after(loaded, (tasks) => names.map((name, index) => this.#current(tasks[index] ?? this.#host.absent(name))));
   }
 
   list(query: TaskQuery): MaybePromise<TaskState[]> {
@@ -109,42 +130,94 @@ export class Ledger {
     return after(listed, (tasks) => tasks.map((task) => this.#current(task)));
   }
 
+  /** All of a task's records, newest first, with those of this node's changes so far. */
+  async history(name: string): Promise<readonly StoredRecord[]> {
+    await this.flushed();
+    return this.#store.history(name, Infinity);
+  }
+
   /** Spells out the attempt that a claim stands for, unless the claim is this node's and it has started none. */
   #current(task: TaskState): TaskState {
-    if (task.claimedBy !== this.#host.node || this.#host.holds(task.token)) begin(task);
+    if (!this.#host.identity.is(task.claimedBy) || this.#host.holds(task.token)) begin(task);
     return task;
   }
 
-  #apply(edits: Edit[]): MaybePromise<void> {
-    return after(this.#store.load(edits.map((edit) => edit.name)), (loaded) => {
-      const now = this.#timeline.now();
-      const tasks = new Map<string, TaskState>();
-      edits.forEach((edit, index) => {
-        const task = tasks.get(edit.name) ?? this.#dropUnstarted(loaded[index] ?? absentTask(edit.name), now);
-        tasks.set(edit.name, task);
-        try {
-          edit.result = edit.change(task, now);
-          edit.threw = false;
-        } catch (error) {
-          edit.result = error;
-          edit.threw = true;
-        }
-        settle(task, now);
-      });
-      const changed = [...tasks.values()].filter((task) => task.version > 0 || task.standing !== "gone");
-      return after(this.#write(changed), (refused) => {
-        if (refused.length === 0) return;
-        const names = new Set(refused.map((task) => task.name));
-        return this.#apply(edits.filter((edit) => names.has(edit.name)));
-      });
-    });
+  /** No call to a durable store is to be so large that it meets its time limit, or holds up the other nodes. */
+  #applyInParts(edits: Edit[], from = 0): MaybePromise<void> {
+    if (edits.length <= LARGEST_EDIT || !this.#store.durable) return this.#apply(edits, 0, this.#store.durable);
+    const to = from + LARGEST_EDIT;
+    return after(this.#apply(edits.slice(from, to), 0, false), () =>
+      to < edits.length ? this.#applyInParts(edits, to) : undefined,
+    );
   }
 
-  /** Lets go of what the store says this node holds, and it has not started. */
+  #apply(edits: Edit[], refusals: number, mayPutOff: boolean): MaybePromise<void> {
+    const hold = refusals < REFUSALS_BEFORE_HOLD ? undefined : Math.min(2 ** refusals * 5, LONGEST_HOLD);
+    return after(
+      this.#store.load(
+        edits.map((edit) => edit.name),
+        hold,
+      ),
+      (loaded) => {
+        const now = this.#timeline.now();
+        const tasks = new Map<string, TaskState>();
+        edits.forEach((edit, index) => {
+          const task = tasks.get(edit.name) ?? this.#dropUnstarted(loaded[index] ?? this.#host.absent(edit.name), now);
+          tasks.set(edit.name, task);
+          try {
+            edit.result = edit.change(task, now);
+            edit.threw = false;
+          } catch (error) {
+            edit.result = error;
+            edit.threw = true;
+          }
+          settle(task, now);
+        });
+        const changed = [...tasks.values()].filter((task) => task.version > 0 || task.standing !== "gone");
+        return after(this.#write(changed), (refused) => {
+          if (refused.length === 0) return;
+          const names = new Set(refused.map((task) => task.name));
+          const again = this.#sortOut(
+            edits.filter((edit) => names.has(edit.name)),
+            mayPutOff,
+          );
+          if (again.length > 0) return this.#apply(again, refusals + 1, mayPutOff);
+        });
+      },
+    );
+  }
+
+  /**
+   * Of the edits that were refused, gives those to make again at once. A task that stays refused is locked by somebody's
+   * transaction, so its edits go to the head of the next batch, and do not hold up that batch for as long as it lasts.
+   */
+  #sortOut(refused: readonly Edit[], mayPutOff: boolean): Edit[] {
+    const left: Edit[] = [];
+    const locked = new Set<string>();
+    for (const edit of refused) {
+      if (++edit.refusals > MOST_REFUSALS) {
+        const message = `${ownerOf(edit.name)} could not be saved: others keep changing it, or have it locked.`;
+        edit.result = new StoreError(message, { transient: true });
+        edit.threw = true;
+        continue;
+      }
+      left.push(edit);
+      if (mayPutOff && edit.refusals >= REFUSALS_BEFORE_PUTTING_OFF) locked.add(edit.name);
+    }
+    if (locked.size === 0) return left;
+    const waiting = left.filter((edit) => locked.has(edit.name));
+    const done = this.#edits.addFirst(waiting);
+    for (const edit of waiting) edit.putOff = done;
+    return left.filter((edit) => !locked.has(edit.name));
+  }
+
+  /** Lets go of what the store says this node holds, and it has not started. The rest moves to its present lease. */
   #dropUnstarted(task: TaskState, now: number): TaskState {
     this.#current(task).claimedBy = null;
     for (const run of task.runs) {
-      if (run.node === this.#host.node && !this.#host.holds(run.token)) handBack(task, run, now);
+      if (!this.#host.identity.is(run.node)) continue;
+      if (this.#host.holds(run.token)) run.node = this.#host.identity.node;
+      else handBack(task, run, now);
     }
     return task;
   }
@@ -160,7 +233,7 @@ export class Ledger {
 
   /** Returns the tasks that the store refused. */
   #write(tasks: readonly TaskState[]): MaybePromise<readonly TaskState[]> {
-    for (const task of tasks) for (const record of task.records) record.node ||= this.#host.node;
+    for (const task of tasks) for (const record of task.records) record.node ||= this.#host.identity.node;
     const refused = this.#store.save(tasks);
     return refused instanceof Promise ? refused.then(this.#written.bind(this, tasks)) : this.#written(tasks, refused);
   }
@@ -181,4 +254,14 @@ function takeRecords(task: TaskState): readonly StoredRecord[] {
   const { records } = task;
   task.records = NONE;
   return records;
+}
+
+async function outlastPuttingOff(edits: readonly Edit[]): Promise<void> {
+  for (const edit of edits) {
+    let awaited: MaybePromise<void> | undefined;
+    while (awaited !== edit.putOff) {
+      awaited = edit.putOff;
+      await awaited;
+    }
+  }
 }

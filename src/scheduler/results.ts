@@ -64,6 +64,10 @@ export class Results {
     else this.#byTask.set(task.name, result);
   }
 
+  dropTask(name: string, result: Result): void {
+    if (this.#byTask.get(name) === result) this.#byTask.delete(name);
+  }
+
   ofRun(id: string): Result {
     return resultIn(this.#byRun, id);
   }
@@ -107,7 +111,13 @@ export function isAwaited(task: TaskState): boolean {
   return due || task.runs.some(isUndecided);
 }
 
-function isUndecided(run: LiveRun): boolean {
+/** Of a one-off's records, newest first, the one that tells how its run ended. */
+export function lastOfOneOff(records: readonly StoredRecord[]): StoredRecord | undefined {
+  const scheduled = records.find((record) => !record.manual) ?? records[0];
+  return records.find((record) => record.uid === scheduled?.uid && record.seq === scheduled.seq);
+}
+
+export function isUndecided(run: LiveRun): boolean {
   return isScheduled(run) && run.sequel !== "none";
 }
 
@@ -130,6 +140,7 @@ function promiseOf({ threw, value }: Ending): Promise<unknown> {
 function endingOf({ task, status, details }: StoredRecord): Ending {
   if (status === "succeeded") return { threw: false, value: decode(details?.result) };
   if (status === "timedOut") return { threw: true, value: new TimeoutError(details?.error?.message) };
+  if (status === "lost") return { threw: true, value: new Error(`${ownerOf(task)}: the run was lost with its node.`) };
   if (details?.error) return { threw: true, value: Object.assign(new Error(), details.error) };
   return { threw: true, value: new RunCancelledError(`${ownerOf(task)}: the run was ${status} (${details?.reason}).`) };
 }
