@@ -80,6 +80,38 @@ describe("a restart", () => {
     expect(after.fencingToken).toBeGreaterThan(before.fencingToken);
   });
 
+  test("warns of a new task that has no slot left, and of no other", async () => {
+    const world = cluster();
+    const tasks = {
+      old: { fixedRate: 1000, endAt: at(-1) },
+      once: { at: at(1000) },
+      warm: { initialDelay: 0 },
+      off: { cron: "-" },
+    };
+    const first = world.node("a");
+    first.scheduler.handler("mail", () => {});
+    for (const [name, rest] of Object.entries(tasks)) first.add({ name, ...rest });
+    await world.run([first], 2000);
+    const second = await deploy(world, "b", tasks);
+    expect(first.logs).toEqual([expect.stringContaining('"old" will not run')]);
+    expect(second.logs).toEqual([]);
+  });
+
+  test("gives a cancelled task back to each node only as that node starts again", async () => {
+    const world = cluster();
+    const tasks = { tick: { fixedRate: 1000 } };
+    const first = await deploy(world, "a", tasks);
+    const task = world.node("operator").scheduler.task("tick");
+    await task.cancel();
+    await (await deploy(world, "b", tasks)).stop();
+    await world.clock.advance(2 * LEASE);
+    expect((await task.status()).state).toBe("orphaned");
+    expect(first.jobs.tick.slots).toEqual([0]);
+    await first.stop();
+    await world.run([first]);
+    expect(first.jobs.tick.slots).toEqual([0, 2 * LEASE]);
+  });
+
   test("runs initialDelay alone once on each node that starts", async () => {
     const world = cluster();
     const tasks = { warm: { initialDelay: 1000 } };

@@ -1,4 +1,4 @@
-import { define } from "../policy/define.ts";
+import { define, noSlotWarning } from "../policy/define.ts";
 import { offer, renameNode, runAfterStart, withdraw } from "../policy/offers.ts";
 import type { Reconfigured } from "../policy/reconfigure.ts";
 import type { Code, Declared } from "../scheduler/codes.ts";
@@ -7,7 +7,7 @@ import { DuplicateTaskError } from "../tasks/errors.ts";
 import { idOf } from "../tasks/node.ts";
 import { planOfSpec } from "../tasks/plan.ts";
 import { DISABLED } from "../tasks/spec.ts";
-import { absentTask, type TaskState } from "../tasks/state.ts";
+import { absentTask, isFinished, type TaskState } from "../tasks/state.ts";
 import { newUid } from "../tasks/uid.ts";
 
 /** No task's name has a control character, so these sort before all of them. */
@@ -48,12 +48,21 @@ export class Publisher {
 
   /** Brings the store in line with this node's code for these names. It can be repeated. */
   async publish(names: readonly string[]): Promise<(Reconfigured | undefined)[]> {
-    const { codes, ledger } = this.#parts;
+    const { codes, ledger, reporter } = this.#parts;
     const published = names.map((name) => codes.tasks.get(name));
     const declarations = published.flatMap((code) => code?.declared ?? []);
+    const slotless = new Set<string>();
     try {
-      const outcomes = await ledger.editEach(names, (task, now, index) => this.#tell(task, published[index], now));
+      const outcomes = await ledger.editEach(names, (task, now, index) => {
+        const isNew = task.life !== "begun";
+        const outcome = this.#tell(task, published[index], now);
+        // The change is made again if another node saved the task first.
+        if (isNew && isFinished(task)) slotless.add(task.name);
+        else slotless.delete(task.name);
+        return outcome;
+      });
       for (const declared of declarations) declared.offered = true;
+      for (const name of slotless) reporter.log("warn", noSlotWarning(name));
       return outcomes;
     } catch (error) {
       for (const declared of declarations) this.#inDoubt.add(declared);

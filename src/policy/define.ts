@@ -1,5 +1,6 @@
 import { type Plan, planFor } from "../tasks/plan.ts";
 import type { RunReason } from "../tasks/run.ts";
+import { ownerOf } from "../tasks/spec.ts";
 import { isFinished, isPaused, isScheduled, planOf, type TaskState } from "../tasks/state.ts";
 import { askAt, moveTo, skipBacklog, skipThrough } from "./cursor.ts";
 import { GRACE } from "./misfire.ts";
@@ -89,6 +90,11 @@ export function startSchedule(task: TaskState, now: number, delay?: number): voi
     // After the wall clock has stepped back, the coming cron slots may have run already.
     moveTo(task, plan.kind === "cron" && first <= task.lastSlot ? plan.slots.after(task.lastSlot) : first);
   }
+}
+
+/** For a new task whose schedule is over before it has started. */
+export function noSlotWarning(name: string): string {
+  return `${ownerOf(name)} will not run: its schedule has no slot from now on.`;
 }
 
 /** A task that has run waits a period, or a handler that reschedules its own task would run without end. */

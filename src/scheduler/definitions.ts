@@ -1,7 +1,7 @@
 import type { MaybePromise } from "../async/maybe.ts";
 import type { PropertyCondition } from "../config/condition.ts";
 import { hasOpenOptions } from "../config/open-options.ts";
-import { type Definition, define, startSchedule } from "../policy/define.ts";
+import { type Definition, define, noSlotWarning, startSchedule } from "../policy/define.ts";
 import { DuplicateTaskError } from "../tasks/errors.ts";
 import type { TaskOptions } from "../tasks/options.ts";
 import { type Plan, planOfSpec } from "../tasks/plan.ts";
@@ -150,7 +150,7 @@ export class Definitions {
   #startSchedule(task: TaskState, now: number): void {
     startSchedule(task, now);
     if (!isFinished(task)) return;
-    const warning = `${ownerOf(task.name)} will not run: its schedule has no slot from now on.`;
+    const warning = noSlotWarning(task.name);
     queueMicrotask(() => this.#engine.reporter.log("warn", warning));
   }
 
