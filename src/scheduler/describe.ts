@@ -2,6 +2,7 @@ import { AFTER_MARKERS, markerOf } from "../cluster/publisher.ts";
 import { firstSlot } from "../policy/define.ts";
 import { isUnderWay } from "../policy/overlap.ts";
 import { publicRecord, recordOf } from "../tasks/record.ts";
+import { namePartRule } from "../tasks/rules.ts";
 import type { RunRecord } from "../tasks/run.ts";
 import { isFinished, isPaused, isRunning, planOf, type TaskState } from "../tasks/state.ts";
 import type { TaskFilter, TaskPage, TaskPhase, TaskStatus } from "../tasks/status.ts";
@@ -14,9 +15,9 @@ import type { Engine } from "./engine.ts";
 const PATIENCE = 1000;
 
 const filterRules: Rules<TaskFilter> = {
-  prefix: is.text,
-  handler: is.text,
-  after: is.text,
+  prefix: namePartRule,
+  handler: namePartRule,
+  after: namePartRule,
   limit: is.integer(1, 10_000),
 };
 

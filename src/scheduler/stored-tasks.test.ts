@@ -149,6 +149,13 @@ describe.each(stores)("created tasks on %s", (_, setUp) => {
     expect(names(await scheduler.tasks({ handler: "mail" }))).toEqual(["a", "m1", "m2", "m3", "x"]);
   });
 
+  it.each(["prefix", "handler", "after"])("are not listed by a %s that no name could hold", async (key) => {
+    const { scheduler } = setUp();
+    for (const text of ["a\0", "\u0001", "\ud800"]) {
+      await expect(scheduler.tasks({ [key]: text })).rejects.toThrow(`${key} must be text with no control characters`);
+    }
+  });
+
   it("refuse a second handler of one name", () => {
     const { scheduler } = setUp();
     scheduler.handler("mail", () => {});

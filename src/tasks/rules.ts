@@ -15,6 +15,12 @@ export const nameRule: Rule<string> = {
   schema: v.pipe(v.string(), v.regex(new RegExp(`^[^\\p{Cc}\\p{Cs}]{1,${LONGEST_NAME}}$`, "u"))),
 };
 
+/** For text that is compared with names. No name has these characters, and not every store can be sent them. */
+export const namePartRule: Rule<string> = {
+  expected: "text with no control characters",
+  schema: v.pipe(v.string(), v.regex(/^[^\p{Cc}\p{Cs}]*$/u)),
+};
+
 export const triggerRule: Rule<Trigger | TriggerFunction> = is.either(
   is.callback<TriggerFunction>(),
   is.withMethods<Trigger>("an object with nextExecution()", "nextExecution"),
