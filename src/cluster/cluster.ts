@@ -115,12 +115,15 @@ export class Cluster {
     const { identity } = this.#parts;
     if (!this.#membership.live) await this.#membership.join();
     await this.#upkeep.survey();
-    await this.publisher.publish(this.publisher.allNames());
+    const [published] = await Promise.allSettled([this.publisher.publish(this.publisher.allNames())]);
+    if (published.status === "rejected" && published.reason instanceof StoreError) throw published.reason;
     // Each edit moves the runs that are still going on to the new name, and hands back the rest.
     await this.#retire(identity.former);
     identity.former = [];
     this.contact.succeeded();
     this.#host.wake();
+    // One task that cannot be added must not strand what this node held under its former names.
+    if (published.status === "rejected") throw published.reason;
   }
 
   async #retire(nodes: readonly string[]): Promise<void> {

@@ -156,6 +156,25 @@ describe("while the store is down", () => {
     expect(slots).toEqual([1000]);
   });
 
+  test("a node takes back a claim that it never heard of, even if one of its tasks cannot be added", async () => {
+    const { node, run, clock } = cluster();
+    const a = node("a");
+    const mail = a.job();
+    a.scheduler.handler("mail", mail);
+    await a.scheduler.create([
+      { name: "due", handler: "mail", at: at(5000) },
+      { name: "taken", handler: "mail", initialDelay: "1d" },
+    ]);
+    await run([a]);
+    a.add({ name: "taken", cron: EVERY_5S });
+    await clock.advance(4999);
+    a.link.fault = (call) => (call === "claim" ? "reply" : "request");
+    await clock.advance(2 * LEASE);
+    a.link.fault = () => undefined;
+    await clock.advance(2 * LEASE);
+    expect(mail.slots).toEqual([5000]);
+  });
+
   test("a node stops, says which result it could not save, and leaves the run to the others", async () => {
     const { clock, a, task } = await running({}, 500);
     a.link.fault = () => "request";
