@@ -26,8 +26,11 @@ export async function fire(rig, tasks, seconds) {
   // A slot that was not delivered by the end is infinitely late.
   const lateness = new Float64Array(tasks * seconds).fill(Infinity);
   let delivered = 0;
+  let ofWarmUp = 0;
   const cpu = await finish(workers, (task, slot, time) => {
-    if (slot < from || slot >= until || time >= until) return;
+    if (time < from || time >= until) return;
+    if (slot < from) ofWarmUp++;
+    if (slot < from || slot >= until) return;
     assert.equal(slot % 1000, 0, "a slot must be on the second");
     const index = ((slot - from) / 1000) * tasks + task;
     assert.equal(lateness[index], Infinity, "a slot must not be delivered twice");
@@ -37,5 +40,7 @@ export async function fire(rig, tasks, seconds) {
   const missed = lateness.length - delivered;
   if (missed > 0) console.error(`  on ${rig.kind}, ${missed} of ${lateness.length} runs were not delivered`);
   const share = ((100 * missed) / lateness.length).toPrecision(3);
-  return { rate: delivered / seconds, cpu, lateness: missed > 0 ? `missed ${share}%` : percentile(lateness, 0.99) };
+  // A peer that falls behind works through its backlog in order, and gets credit for that.
+  const rate = (rig.library === OURS ? delivered : delivered + ofWarmUp) / seconds;
+  return { rate, cpu, lateness: missed > 0 ? `missed ${share}%` : percentile(lateness, 0.99) };
 }

@@ -50,7 +50,7 @@ async function openProbe({ url, tasks }) {
   const times = { claim: [], list: [] };
   async function time(work, call) {
     const start = performance.now();
-    const { tasks } = await call();
+    const tasks = await call();
     times[work].push(performance.now() - start);
     assert.equal(tasks.length, PAGE, `each ${work} must give a full page`);
     return tasks;
@@ -59,7 +59,8 @@ async function openProbe({ url, tasks }) {
   return {
     times,
     async take(sample) {
-      const claimed = await time("claim", () => store.claim({ node: NODE, now: Date.now(), limit: PAGE, handlers }));
+      const request = { node: NODE, now: Date.now(), limit: PAGE, handlers };
+      const claimed = await time("claim", async () => (await store.claim(request)).tasks);
       claimed.forEach(keepDue);
       assert.deepEqual(await store.save(claimed), []);
       // Pages from all over the names, short of the last, which may not be full.
