@@ -18,12 +18,20 @@ export class Recorder {
     this.#parts = parts;
   }
 
+  /**
+   * Whether skipped slots are to be saved ahead of the run. On a durable store they follow from the claim too, and go
+   * with the run's end: a further write for each late run would make a node that is behind fall further behind.
+   */
+  hasNews(task: TaskState): boolean {
+    return task.records.length > 0 && !this.#parts.store.durable;
+  }
+
   /** The claim stands for the start, so the start is saved only if there is news, or the task may be claimed again. */
   saveStart(attempt: Attempt, always = false): void {
     const { claimed, run } = attempt;
     if (claimed === undefined) return;
     settle(claimed, run.startedAt);
-    if (!always && claimed.records.length === 0 && claimed.dueAt === Infinity) return;
+    if (!always && !this.hasNews(claimed) && claimed.dueAt === Infinity) return;
     attempt.claimed = undefined;
     this.#parts.attend(this.#parts.ledger.save(claimed, run.startedAt));
   }

@@ -65,7 +65,7 @@ export class Runner {
     this.#calling = attempt;
     code.running++;
     const suspect = isSuspect(run);
-    if (task.records.length > 0 && !suspect) this.#recorder.saveStart(attempt);
+    if (this.#recorder.hasNews(task) && !suspect) this.#recorder.saveStart(attempt);
     if (way.on === "loop" && !suspect) this.#announce(attempt);
     else attempt.started = clock.monotonic();
 
