@@ -239,6 +239,12 @@ export class Ledger {
   }
 
   #written(tasks: readonly TaskState[], refused: readonly TaskState[]): readonly TaskState[] {
+    // The memory store saves each firing by itself, and this spares it an array and a loop.
+    const only = tasks.length === 1 && refused.length === 0 ? tasks[0] : undefined;
+    if (only !== undefined) {
+      this.#host.saved(only, takeRecords(only));
+      return refused;
+    }
     const stale = refused.length > 0 ? new Set(refused) : undefined;
     // All records are taken off first, because a listener that hears of one task may edit another.
     const records = tasks.map(takeRecords);

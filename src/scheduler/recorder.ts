@@ -107,5 +107,5 @@ function finish(task: TaskState, attempt: Attempt): void {
   run.startedAt = attempt.run.startedAt;
   conclude(task, run, ending.outcome, ending.at);
   release(task, run, ending.at);
-  run.dueAt += attempt.heldBack;
+  if (attempt.heldBack > 0) run.dueAt += attempt.heldBack;
 }

@@ -1,5 +1,5 @@
 import type { StoredRecord } from "../../tasks/record.ts";
-import type { TaskState } from "../../tasks/state.ts";
+import { NONE, type TaskState } from "../../tasks/state.ts";
 import { Queued, TimeQueue } from "../../time/time-queue.ts";
 import type { Claim, ClaimRequest, Store, StoreListener, TaskQuery } from "../store.ts";
 import { copyRecord, HISTORY_SIZE, History } from "./history.ts";
@@ -53,11 +53,11 @@ export class MemoryStore implements Store {
   }
 
   save(tasks: readonly TaskState[]): readonly TaskState[] {
-    const refused: TaskState[] = [];
+    let refused: readonly TaskState[] = NONE;
     for (const task of tasks) {
       const entry = (task.entry as Entry | undefined) ?? this.#entries.get(task.name);
       if (task.version === (entry?.task.version ?? 0)) this.#put(task, entry ?? this.#insert(task));
-      else refused.push(task);
+      else refused = [...refused, task];
     }
     if (this.#spentCount > 0) this.#prune();
     return refused;
