@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const decorators = (experimentalDecorators: boolean) => ({
@@ -8,6 +9,8 @@ const decorators = (experimentalDecorators: boolean) => ({
 export default defineConfig({
   test: {
     testTimeout: 60_000,
+    // Much of the time goes in waiting for other processes, so two cores can serve more than one file at once.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       { extends: true, esbuild: decorators(false), test: { name: "unit", include: ["src/**/*.test.ts"] } },
       {
