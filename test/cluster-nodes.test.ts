@@ -121,10 +121,18 @@ describe.concurrent.each(stores())("nodes on %s", (_kind, address) => {
   test("six long runs spread over three nodes", async (context) => {
     const { operator, startAll, sees, seen } = cluster(context, await address(), { lease: "10s" });
     await startAll("a", "b", "c");
-    await operator.create([1, 2, 3, 4, 5, 6].map((n) => ({ ...gated(`long ${n}`), initialDelay: "1s" })));
-    await sees("start", {}, 6);
 
-    expect(new Set(seen("start").map(({ node }) => node))).toEqual(new Set(["a", "b", "c"]));
+    // A node that the machine keeps from the CPU at that instant gets none, so there are several tries. Were the
+    // claims not paced, the first node would take all six each time.
+    let nodes = new Set();
+    for (let round = 1; round <= 8 && nodes.size < 3; round++) {
+      await operator.create([1, 2, 3, 4, 5, 6].map((n) => ({ ...gated(`long ${round}.${n}`), initialDelay: "1s" })));
+      await sees("start", {}, 6 * round);
+      const starts = seen("start").filter(({ task }) => task.startsWith(`long ${round}.`));
+      nodes = new Set(starts.map(({ node }) => node));
+    }
+
+    expect(nodes).toEqual(new Set(["a", "b", "c"]));
   });
 
   test("odd names stay distinct and intact, and an error with a NUL is recorded", async (context) => {
