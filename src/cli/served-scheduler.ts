@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { type Deferred, deferred } from "../async/deferred.ts";
-import { type SchedulerOptions, StoreError, TaskScheduler, type TaskStatus } from "../index.ts";
+import { type SchedulerOptions, TaskScheduler, type TaskStatus } from "../index.ts";
+import { unlessOutage } from "../stores/durable-store.ts";
 
 /** How many statuses are asked of the store at once. */
 const BATCH = 100;
@@ -59,8 +60,4 @@ export class ServedScheduler extends TaskScheduler {
     }
     return tasks.filter(({ state }) => state !== "notFound");
   }
-}
-
-function unlessOutage(error: unknown): undefined {
-  if (!(error instanceof StoreError && error.transient)) throw error;
 }

@@ -1,7 +1,7 @@
 import type { Reconfigured } from "../policy/reconfigure.ts";
 import type { Parts } from "../scheduler/parts.ts";
 import type { Runner } from "../scheduler/runner.ts";
-import { type DurableStore, StoreError } from "../stores/durable-store.ts";
+import { type DurableStore, isOutage, StoreError, unlessOutage } from "../stores/durable-store.ts";
 import { idOf } from "../tasks/node.ts";
 import type { TaskState } from "../tasks/state.ts";
 import { Alarm } from "../time/alarms.ts";
@@ -70,14 +70,12 @@ export class Cluster {
     const first = this.#join();
     this.#do("join", async () => {
       const [outcome] = await Promise.allSettled([first]);
-      if (outcome.status === "fulfilled" || !isTransient(outcome.reason)) return;
+      if (outcome.status === "fulfilled" || !isOutage(outcome.reason)) return;
       this.contact.failed(outcome.reason);
       await this.contact.persist(() => this.#join());
     });
     this.#setAlarm();
-    await first.catch((error) => {
-      if (!isTransient(error)) throw error;
-    });
+    await first.catch(unlessOutage);
   }
 
   /** Tells the store of a change in this node's code. Before the node has joined there is no need. */
@@ -175,8 +173,4 @@ export class Cluster {
     const { alarms, clock, settings } = this.#parts;
     alarms.set(this.#alarm, clock.monotonic() + settings.lease / ROUNDS);
   }
-}
-
-function isTransient(error: unknown): boolean {
-  return error instanceof StoreError && error.transient;
 }

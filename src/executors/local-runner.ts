@@ -1,7 +1,8 @@
+import { isThenable } from "../async/maybe.ts";
 import { type TaskContext, threadState } from "./current-task.ts";
 import { Control, type Job, JobList } from "./job.ts";
 import type { Ledger } from "./ledger.ts";
-import { after, GRACE, isThenable } from "./waiting.ts";
+import { after, GRACE } from "./waiting.ts";
 
 export type Callable = (...args: unknown[]) => unknown;
 

@@ -1,4 +1,5 @@
 import { AsyncResource } from "node:async_hooks";
+import { isThenable } from "../async/maybe.ts";
 import { readOptions, readValue } from "../validation/options.ts";
 import { callback } from "../validation/rules.ts";
 import { hasRoom, type Limits } from "./admission.ts";
@@ -7,7 +8,7 @@ import { Control, Job, JobList } from "./job.ts";
 import { Ledger } from "./ledger.ts";
 import { LocalRunner } from "./local-runner.ts";
 import { type ExecutorSettings, type SubmitOptions, submitRules, type TaskDecorator } from "./options.ts";
-import { after, isThenable, whenAborted } from "./waiting.ts";
+import { after, whenAborted } from "./waiting.ts";
 import { WatchedPromise } from "./watched-promise.ts";
 
 /** An executor's state at one moment, and its totals since it was made. */

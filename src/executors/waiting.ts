@@ -36,7 +36,3 @@ export function whenAborted(signal: AbortSignal, callback: () => void): () => vo
 function notifyWatchers(this: AbortSignal): void {
   for (const callback of watchers.get(this) ?? []) callback();
 }
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
-}

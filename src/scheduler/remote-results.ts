@@ -1,4 +1,4 @@
-import { StoreError } from "../stores/durable-store.ts";
+import { unlessOutage } from "../stores/durable-store.ts";
 import { RunCancelledError } from "../tasks/errors.ts";
 import { runId, type StoredRecord } from "../tasks/record.ts";
 import { ownerOf } from "../tasks/spec.ts";
@@ -73,8 +73,4 @@ async function awaitAnywhere(
   } finally {
     forget();
   }
-}
-
-function unlessOutage(error: unknown): undefined {
-  if (!(error instanceof StoreError && error.transient)) throw error;
 }

@@ -84,3 +84,12 @@ export class StoreError extends Error {
     this.transient = options.transient;
   }
 }
+
+export function isOutage(error: unknown): boolean {
+  return error instanceof StoreError && error.transient;
+}
+
+/** For `catch`: lets an outage pass, and throws any other error again. */
+export function unlessOutage(error: unknown): undefined {
+  if (!isOutage(error)) throw error;
+}

@@ -1,8 +1,8 @@
 import { serialize } from "node:v8";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import { isThenable } from "../../async/maybe.ts";
 import { threadState } from "../current-task.ts";
 import type { Callable } from "../local-runner.ts";
-import { isThenable } from "../waiting.ts";
 import { loadTarget } from "./load-target.ts";
 import { cloneFailure, pack, unpack } from "./packed-error.ts";
 import { type Batch, type FromThread, GATED, type ToThread, WATCHED, type WorkerData } from "./protocol.ts";
