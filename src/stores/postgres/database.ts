@@ -1,7 +1,7 @@
 import { codeOf, storeError } from "./errors.ts";
 import { findNamespace, prepare } from "./migrations.ts";
 import { inTime, type PostgresClient, type Query, queryOn, type Session } from "./session.ts";
-import { type OpenPool, openPool, type PooledClient, passwordsOf, type Source, survive } from "./source.ts";
+import { connect, type OpenPool, openPool, type PooledClient, passwordsOf, type Source, survive } from "./source.ts";
 
 type Work<T> = (session: Session) => Promise<T>;
 
@@ -66,13 +66,13 @@ export class Database {
     let over = false;
     let failed = true;
     const attempt = async (): Promise<T> => {
-      const connected = await (await this.#open()).pool.connect();
+      const connected = await connect((await this.#open()).pool);
       if (over) {
         connected.release();
+        connected.off("error", survive);
         throw new Error("The connection came too late.");
       }
       client = connected;
-      client.on("error", survive);
       const query = retrying(queryOn(client), () => over);
       this.#namespaceId ??= prepare(query, this.#schema, this.#namespace);
       return work({ query, schema: `"${this.#schema}"`, namespace: await this.#namespaceId });

@@ -29,7 +29,7 @@ export interface PooledClient extends PostgresClient {
 /** What the store needs of a `pg` pool. */
 export interface PostgresPool {
   readonly totalCount: number;
-  connect(): Promise<PooledClient>;
+  connect(callback: (error: Error | undefined, client: PooledClient | undefined) => void): void;
   on(event: "error", listener: () => void): unknown;
   off(event: "error", listener: () => void): unknown;
 }
@@ -48,6 +48,20 @@ export interface OpenPool {
 
 /** An `error` event with no listener ends the process. The broken connection is dropped, and a call on it fails. */
 export function survive(): void {}
+
+/**
+ * Takes a connection, with `survive` listening to it. The pool stops listening as it hands one over, and the server's
+ * goodbye can be in the very packet that made it ready, so the turn that an `await` takes would be too late.
+ */
+export function connect(pool: PostgresPool): Promise<PooledClient> {
+  return new Promise((resolve, reject) => {
+    pool.connect((error, client) => {
+      if (error || client === undefined) return reject(error);
+      client.on("error", survive);
+      resolve(client);
+    });
+  });
+}
 
 export async function openPool(source: Source): Promise<OpenPool> {
   if (isPool(source)) {
