@@ -1,4 +1,3 @@
-import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const decorators = (experimentalDecorators: boolean) => ({
@@ -9,8 +8,6 @@ const decorators = (experimentalDecorators: boolean) => ({
 export default defineConfig({
   test: {
     testTimeout: 60_000,
-    // Much of the time goes in waiting for other processes, so two cores can serve more than one file at once.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       { extends: true, esbuild: decorators(false), test: { name: "unit", include: ["src/**/*.test.ts"] } },
       {

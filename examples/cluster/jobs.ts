@@ -4,7 +4,7 @@ import { type Run, Scheduled } from "springtick";
 // Nothing here knows of the cluster: the store sees to it that each slot runs on one node.
 export class Billing {
   // With misfire "all", every slot that goes by while the nodes are stopped runs on their return.
-  @Scheduled({ cron: "0/2 * * * * ?", misfire: "all" })
+  @Scheduled({ cron: "0/2 * * * * ?", misfire: "all", overlap: "queue" })
   meter(run: Run) {
     run.log("read the meter for", run.scheduledAt);
   }
